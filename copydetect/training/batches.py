@@ -16,6 +16,8 @@ from copydetect.training.pictures import edited, read, shaken
 from copydetect.training.recipe import Recipe
 
 _KNOT = 4
+# Of the duplicates. A crop moves an embedding further than any other edit, so it gets more than its share.
+_CROPPED = 0.3
 
 
 class Batch(NamedTuple):
@@ -93,6 +95,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
             other, tiers = read(self.corpus.examples[rng.choice(self.positives[number])].path), tiers[:1]
         elif "everyday" in tiers:
             source = other = _disguised(source, rng)
+            if rng.random() < _CROPPED:
+                other, tiers = everyday.crop(Edited.of(source), rng, lambda: source).pixels, ("everyday",)
         square = (self.recipe.side, self.recipe.side)
         whole = corners(source.shape[1], source.shape[0])
         copy = edited(other, self.corpus, rng, tiers)

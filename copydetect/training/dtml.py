@@ -19,8 +19,10 @@ from copydetect.training.loss import contrastive, dual_triplet
 from copydetect.training.pictures import read
 from copydetect.training.recipe import Recipe
 
-# A trained network needs only a nudge towards a shop's own photos, and forgets what it knew if it gets more.
-_FINE_TUNING = 0.05
+# A short run only nudges a trained network: at the full rate it would forget more than it had time to learn again.
+_SHORT_RUN, _NUDGE = 500, 0.05
+# A trained ResNet's first layers have settled, and leaving them alone saves a third of a step's time.
+_SETTLED = ("conv1.", "bn1.", "layer1.")
 
 
 def fresh_network(recipe: Recipe) -> EmbeddingNetwork:
@@ -89,8 +91,11 @@ def train_embedding(
         return terms
 
     batches = Batches(corpus, kinds_of(corpus, network, team.device), recipe, team.rank, team.size)
-    rate = recipe.learning_rate * (_FINE_TUNING if trained else 1)
+    for name, weights in network.backbone.named_parameters():
+        weights.requires_grad_(not (trained and name.startswith(_SETTLED)))
+    nudged = trained and recipe.steps < _SHORT_RUN
+    rate = recipe.learning_rate * (_NUDGE if nudged else 1)
     schedule = Schedule(
-        recipe.steps, rate, checkpoints / "embedding.pt", recipe.checkpoint_steps, recipe.workers, trained
+        recipe.steps, rate, checkpoints / "embedding.pt", recipe.checkpoint_steps, recipe.workers, nudged
     )
     optimise(network, batches, losses, schedule, team, log)
