@@ -82,19 +82,22 @@ class Batches(torch.utils.data.Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         chosen = self.anchors(step)
-        pairs = [
-            self._pair(chosen[slot], np.random.default_rng([self.recipe.seed, step, slot + 1])) for slot in self.slots
-        ]
+
+        def stream(*key: int) -> Rng:
+            return np.random.default_rng([self.recipe.seed, step, *key])
+
+        # A knot shares its disguise, or its photos would no longer look alike.
+        pairs = [self._pair(chosen[slot], stream(slot + 1), stream(slot // _KNOT + 1, 1)) for slot in self.slots]
         anchors, duplicates = (np.stack(views) for views in zip(*pairs, strict=True))
         return Batch(anchors, duplicates, *self.masks(chosen))
 
-    def _pair(self, number: int, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    def _pair(self, number: int, rng: Rng, disguise: Rng) -> tuple[np.ndarray, np.ndarray]:
         source = other = read(self.corpus.examples[number].path)
         tiers = self.recipe.tiers
         if number in self.positives and rng.random() < 0.4:
             other, tiers = read(self.corpus.examples[rng.choice(self.positives[number])].path), tiers[:1]
         elif "everyday" in tiers:
-            source = other = _disguised(source, rng)
+            source = other = _disguised(source, disguise)
             if rng.random() < _CROPPED:
                 other, tiers = everyday.crop(Edited.of(source), rng, lambda: source).pixels, ("everyday",)
         square = (self.recipe.side, self.recipe.side)
