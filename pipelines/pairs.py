@@ -11,6 +11,8 @@ from copydetect.detector import Detector
 from copydetect.photos import Entry
 from pipelines.dataset import Item, Label, Pair
 
+_CLOSE = 0.15  # a lead over the crowd that few look-alikes reach
+
 
 def merged(items: Sequence[Item], *sources: Iterable[Pair]) -> list[Pair]:
     """One pair for any two of these photos. A review outranks a listing, which outranks a match."""
@@ -66,11 +68,10 @@ def matched_in_folder(detector: Detector, known: Sequence[Item], new: Sequence[I
 
 def _matched(detector: Detector, items: Sequence[Item], folder: Path) -> Iterator[Pair]:
     """Only photos with a close neighbour are checked: a copy that the embedding can't see does training little harm."""
-    close = detector.release.mde.screen.sure
     suspects = [
         found.entry
         for found in detector.retrieve(_entries(items, folder))
-        if any(candidate.similarity >= close for candidate in found.candidates)
+        if any(candidate.similarity >= _CLOSE for candidate in found.candidates)
     ]
     for result in detector.check(suspects):
         for match in result.matches:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-import cv2
 import numpy as np
 
 from copydetect.decision.agreement import agreement, strength
+from copydetect.decision.colours import colours
 from copydetect.decision.screen import glances
 from copydetect.decision.spread import cells_of, rarity, spread
 from copydetect.decision.verdicts import Subject
@@ -144,7 +144,7 @@ class Examiner:
             "detail": float(np.log(min(a.detail, b.detail, 400) / 400)),
             "contrast": float(np.log((min(a.contrast, b.contrast) + 1) / 50)),
             "framed": float(all(len(quads) for quads in inner)),
-            "palette": _palette_likeness(a, b),
+            **colours(a, b, pool),
             **agreed,
             **spread(pool, a, b),
         }
@@ -163,9 +163,3 @@ def _matched_cells(a: View, pool: Pool) -> np.ndarray:
 
 def _inner(subject: Subject, view: int) -> np.ndarray:
     return subject.description.quads[1:] if view == 0 else subject.description.quads[:0]
-
-
-def _palette_likeness(a: View, b: View) -> float:
-    """Two shots of one scene show the same colours, wherever in the picture they have moved."""
-    first, second = (cv2.calcHist([view.pixels[::4, ::4]], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for view in (a, b))
-    return float(np.sqrt(first * second).sum() / np.sqrt(first.sum() * second.sum()))

@@ -83,7 +83,7 @@ def _explained(verdict: Verdict, score: float, evidence: Evidence) -> Judgement:
     elif verdict is Verdict.SAME_SCENE:
         inlier = inlier | pool.epipolar
     judgement = Judgement(
-        verdict, score, evidence.pairing.similarity, int(inlier.sum()), matches=pool.in_photos(a, b, inlier)
+        verdict, score, evidence.pairing.lead, int(inlier.sum()), matches=pool.in_photos(a, b, inlier)
     )
     if verdict is Verdict.SAME_SCENE:
         judgement = replace(judgement, reasons=("another shot of the same scene", f"{inlier.sum()} points agree"))

@@ -34,24 +34,24 @@ class Screened:
 def glances(query: Description, candidates: Sequence[Description]) -> list[list[Glance]]:
     """For each candidate, its best pair of views and perhaps a close second, set against the other candidates."""
     pairings = [query.pairings(candidate) for candidate in candidates]
-    crowd = np.median([own[0].similarity for own in pairings if own[0].similarity > MUTED] or [0.0])
     # Each photo of a collage may have a source of its own.
     best = np.full(len(query.vectors), -np.inf)
     for own in pairings:
-        np.maximum.at(best, [pairing.view for pairing in own], [pairing.similarity for pairing in own])
+        np.maximum.at(best, [pairing.view for pairing in own], [pairing.lead for pairing in own])
 
     def glance(pairing: Pairing) -> Glance:
         features = {
             "similarity": pairing.similarity,
-            "lead": float(pairing.similarity - crowd),
-            "behind": float(best[pairing.view] - pairing.similarity),
+            "lead": pairing.lead,
+            "behind": float(best[pairing.view] - pairing.lead),
+            "outshone": float(best.max() - pairing.lead),
             "inner": float(pairing.view > 0),
             "framed": float(len(query.vectors) > 1),
             "turned": float(pairing.turns > 0),
         }
         return Glance(pairing, features)
 
-    return [[glance(one) for one in own[:2] if one.similarity > own[0].similarity - _CLOSE] for own in pairings]
+    return [[glance(one) for one in own[:2] if one.lead > own[0].lead - _CLOSE] for own in pairings]
 
 
 def screen(mde: Mde, query: Description, candidates: Sequence[Description], *, exhaustive: bool) -> list[Screened]:

@@ -27,9 +27,10 @@ def spread(pool: Pool, a: View, b: View) -> dict[str, float]:
         sides = [(matches.a[kept], a.size), (matches.b[kept], b.size)]
         cells = [len(set(cells_of(*side))) / _GRID**2 for side in sides]
         hulls = [cv2.contourArea(cv2.convexHull(p)) / np.prod(size) if len(p) > 2 else 0.0 for p, size in sides]
-        outer = [int((np.abs(p / size - 0.5).max(1) > 0.35).sum()) for p, size in sides]
+        off_centre = [np.abs(p / size - 0.5).max(1) for p, size in sides]
         found[f"{name}_inliers"] = float(np.log1p(kept.sum()))
-        found[f"{name}_outer"] = float(np.log1p(min(outer)))
+        found[f"{name}_outer"] = float(np.log1p(min((offsets > 0.35).sum() for offsets in off_centre)))
+        found[f"{name}_middle"] = float(np.log1p(min((offsets < 0.2).sum() for offsets in off_centre)))
         found[f"{name}_least_cells"], found[f"{name}_most_cells"] = min(cells) ** 0.5, max(cells) ** 0.5
         found[f"{name}_least_hull"], found[f"{name}_most_hull"] = float(min(hulls)), float(max(hulls))
     return found

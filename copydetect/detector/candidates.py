@@ -1,6 +1,7 @@
 """Choosing the ten photos that a query is verified against."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,30 +9,36 @@ from copydetect.archive import Archive, Candidate
 from copydetect.archive.holders import Asker
 from copydetect.embedding import Description
 from copydetect.embedding.framing import unframed
-from copydetect.index import Index
+from copydetect.index import DEPTH, Index
 
 CANDIDATES = 10
 ALIKE = 3  # places for one photo, however often it was sent
 # The search deepens while the claim's own photos or one photo's twins fill it. A claim holds up to 1,000 photos.
-_DEPTHS = (32, 256, 2048, 8192)
+_DEPTHS = (DEPTH, 256, 2048, 8192)
 _TWIN_COSINE = 0.97
 
 Ranked = tuple[float, int, Description]  # with its similarity and its record's id
 
 
+class Shortlist(NamedTuple):
+    """`query` has learnt its crowd from the search."""
+
+    query: Description
+    candidates: tuple[Candidate, ...]
+
+
 def find_candidates(
     archive: Archive, index: Index, encoder: str, query: Description, asker: Asker, skip: Collection[int] = ()
-) -> tuple[Candidate, ...]:
+) -> Shortlist:
     """The most similar first, by the stored vectors and not the compressed ones. One record stands for each file."""
     found: dict[int, Description] = {}
     asked: set[int] = set()
     for depth in _DEPTHS:
-        # Each view has a search of its own, or an advert in a screenshot would crowd out the photo beside it.
-        searches = [index.search(probes, depth) for probes in np.split(query.probes, len(query.vectors))]
-        nearest, more = {id for ids, _ in searches for id in ids}, any(more for _, more in searches)
+        nearest, more = search_views(index, query, depth)
         found |= archive.holders.first(encoder, nearest - asked, asker)
         asked |= nearest
         others = unframed([query, *found.values()])[1:]
+        query = query.among(others)
         ranked = [
             (query.similarity(other), id, other) for id, other in zip(found, others, strict=True) if id not in skip
         ]
@@ -51,7 +58,13 @@ def find_candidates(
         spare += by_merit[ALIKE:]
     chosen.sort(key=lambda member: (records[member[1]].digest != asker.digest, _order(member)))
     best = sorted([*chosen, *sorted(spare, key=_order)][:CANDIDATES], key=_order)
-    return tuple(Candidate(records[id], similarity, other) for similarity, id, other in best)
+    return Shortlist(query, tuple(Candidate(records[id], similarity, other) for similarity, id, other in best))
+
+
+def search_views(index: Index, query: Description, depth: int = DEPTH) -> tuple[set[int], bool]:
+    """Each view has a search of its own, or an advert in a screenshot would crowd out the photo beside it."""
+    searches = [index.search(probes, depth) for probes in np.split(query.probes, len(query.vectors))]
+    return {id for ids, _ in searches for id in ids}, any(more for _, more in searches)
 
 
 def _order(member: Ranked) -> tuple[float, int]:

@@ -8,7 +8,7 @@ from functools import partial
 from copydetect.archive import CATALOGUE, Candidate, Match, Record, verdict_of
 from copydetect.archive.holders import Asker
 from copydetect.decision import Subject, Verdict
-from copydetect.detector.candidates import ALIKE, CANDIDATES, find_candidates
+from copydetect.detector.candidates import ALIKE, CANDIDATES, Shortlist, find_candidates
 from copydetect.detector.engines import Engines, View, encoder_of
 from copydetect.detector.intake import Job, timed
 from copydetect.detector.pixels import LOST
@@ -38,7 +38,7 @@ class Checking:
 
     def retrieved(self) -> Retrieved:
         query = self.job.description
-        found = self._candidates(query, set()) if query and query.sufficient else ()
+        found = self._candidates(query, set()).candidates if query and query.sufficient else ()
         return Retrieved(self.job.entry, found, self.job.error)
 
     def result(self) -> Result:
@@ -74,7 +74,7 @@ class Checking:
             return Asker(job.key, job.digest, claim, before=job.standing.record.id)
         return Asker(job.key, job.digest, claim)
 
-    def _candidates(self, query: Description, skip: set[int]) -> tuple[Candidate, ...]:
+    def _candidates(self, query: Description, skip: set[int]) -> Shortlist:
         with timed("search", self.job):
             encoder = encoder_of(self.view.release)
             return find_candidates(self.engines.archive, self.view.index, encoder, query, self._asker, skip)
@@ -83,7 +83,7 @@ class Checking:
         skip: set[int] = set()
         while True:
             try:
-                return self._with_other_holders(self._judged(query, self._candidates(query, skip)))
+                return self._with_other_holders(self._judged(*self._candidates(query, skip)))
             except _Gone as gone:
                 skip.add(gone.record.id)
                 if self.engines.archive.records.get(gone.record.id):  # so it wasn't forgotten a moment ago

@@ -97,7 +97,7 @@ class Sharding:
             archive.scratch.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=archive.scratch) as folder:
                 file = Path(folder, "shard.faiss")
-                build_shard(file, self._batches(encoder, span), sample, len(ids), self._settings.recall)
+                build_shard(file, self._batches(encoder, span), sample, self._settings.recall)
                 return archive.shards.publish(file, encoder, span, len(ids), built_at, replacing)
         except OSError as error:
             raise Unavailable(f"An index can't be built in {archive.scratch}: {error.strerror or error}.") from error

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 import cv2
+import numpy as np
 from more_itertools import chunked
 from threadpoolctl import ThreadpoolController
 
@@ -27,6 +28,8 @@ class Workers:
         self._opencv = cv2.getNumThreads()
         cv2.setNumThreads(1)
         self._limit = ThreadpoolController().select(threading_layer="pthreads").limit(limits=1)
+        # Once glibc has freed a block this large, it reuses smaller ones. Mapping them anew is a fifth of SIFT's time.
+        np.empty(30 << 20, np.uint8)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

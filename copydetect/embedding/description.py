@@ -1,5 +1,6 @@
 """What search knows of a photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,13 +11,19 @@ DIMENSION = 256
 TURNS = 4
 # No similarity is under this, unless one of its views is muted.
 MUTED = -2.0
+# The crowd is a view's sixth nearest photo. Look-alikes hardly get above the ceiling, but many copies of it would.
+_CROWD, _CROWD_CEILING = 6, 0.35
 # A stored view, in the first format: its quad, then its vector.
 _STORED = np.dtype([("quad", "<f4", (4, 2)), ("vector", "<f2", (DIMENSION,))])
 
 
 class Pairing(NamedTuple):
-    """A view of the query, the quarter turns that bring it upright, and a view of the other photo."""
+    """A view of the query, the quarter turns that bring it upright, and a view of the other photo.
 
+    `lead` is how far `similarity` stands above that view's crowd.
+    """
+
+    lead: float
     similarity: float
     view: int
     turns: int
@@ -37,13 +44,15 @@ class Description:
     """One view for the whole picture, then one for each photo inside it; none if it is too blank to judge.
 
     `quads` is (V, 4, 2) in unit coordinates, `vectors` is float32 (V, DIMENSION) for the index, and `probes` is what
-    to search with: one a view or, for a query, one for each view's four quarter turns.
+    to search with: one a view or, for a query, one for each view's four quarter turns. `crowd` is (V, 1), or 0 for a
+    photo that has met no archive.
     """
 
     quads: np.ndarray = field(repr=False)
     vectors: np.ndarray = field(repr=False)
     probes: np.ndarray = field(repr=False)
     sufficient: bool = True
+    crowd: np.ndarray | float = field(default=0.0, repr=False)
 
     @cached_property
     def content(self) -> np.ndarray:
@@ -56,17 +65,32 @@ class Description:
         vectors[views, -1] = 2 * MUTED
         return replace(self, vectors=vectors)
 
+    def among(self, nearest: Sequence["Description"]) -> Self:
+        """Knowing how similar mere look-alikes get, which differs a lot between a plain shirt and a printed carton."""
+        if len(nearest) < _CROWD:
+            return replace(self, crowd=0.0)
+        similarities = np.sort([self._scores(other).max((1, 2)) for other in nearest], axis=0)
+        return replace(self, crowd=np.clip(similarities[-_CROWD], 0, _CROWD_CEILING)[:, None])
+
     def pairings(self, other: "Description") -> list[Pairing]:
-        """Each pair of views at its best turn, the most similar first."""
+        """Each pair of views at its best turn, the greatest lead first."""
         if not (self.sufficient and other.sufficient):
             return []
-        scores = (self.probes @ other.vectors.T).reshape(len(self.vectors), -1, len(other.vectors))
+        scores = self._scores(other)
         best, turns = scores.max(1), scores.argmax(1)
-        pairs = [Pairing(float(best[a, b]), a, int(turns[a, b]), b) for a, b in np.ndindex(best.shape)]
+        leads = best - self.crowd
+        pairs = [
+            Pairing(float(leads[a, b]), float(best[a, b]), a, int(turns[a, b]), b) for a, b in np.ndindex(best.shape)
+        ]
         return sorted(pairs, reverse=True)
 
     def similarity(self, other: "Description") -> float:
-        return float((self.probes @ other.vectors.T).max()) if self.sufficient and other.sufficient else -1.0
+        """Retrieval's score: the greatest lead of any pair of views."""
+        return float((self._scores(other).max(1) - self.crowd).max()) if self.sufficient and other.sufficient else -1.0
+
+    def _scores(self, other: "Description") -> np.ndarray:
+        """(views, turns, the other's views)."""
+        return (self.probes @ other.vectors.T).reshape(len(self.vectors), -1, len(other.vectors))
 
     def to_bytes(self) -> bytes:
         """Without the quarter turns, which only a query needs."""

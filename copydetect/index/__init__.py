@@ -2,6 +2,6 @@
 
 from copydetect.index.batch import Batch
 from copydetect.index.search import Index
-from copydetect.index.shard import CONTENT, build_shard, training_size
+from copydetect.index.shard import CONTENT, DEPTH, build_shard, training_size
 
-__all__ = ["CONTENT", "Batch", "Index", "build_shard", "training_size"]
+__all__ = ["CONTENT", "DEPTH", "Batch", "Index", "build_shard", "training_size"]

@@ -19,8 +19,8 @@ from copydetect.release.encoder import Encoder
 from copydetect.training.corpus import Corpus
 from copydetect.training.trials import Picture, Retrieved, Trial, retrieve, subject
 
-# A query's rivals are its nearest wrong candidates, and any others that are this similar.
-_RIVALS, _RIVAL = 2, 0.3
+# A query's rivals are its nearest wrong candidates, and any others that lead the crowd by this much.
+_RIVALS, _RIVAL = 2, 0.08
 
 
 class Case(NamedTuple):

@@ -27,6 +27,7 @@ FEWEST_SCENES = 20
 SCENE_FEATURES = (
     "scene_inliers",
     "scene_outer",
+    "scene_middle",
     "scene_least_cells",
     "scene_least_hull",
     "scene_most_hull",
@@ -35,6 +36,7 @@ SCENE_FEATURES = (
     "depth_inliers",
     "inlier_share",
     "palette",
+    "spot_tint",
     "middle_high",
     "coarse_high",
     "coarse_mean",

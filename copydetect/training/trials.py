@@ -14,13 +14,14 @@ from copydetect.augment import TIERS, Edited, everyday, frames, screenshots
 from copydetect.augment.table6 import recompress
 from copydetect.augment.tiers import apply
 from copydetect.decision import Subject
+from copydetect.embedding.framing import unframed
 from copydetect.photos import Photo
 from copydetect.release.encoder import Encoder
 from copydetect.training.corpus import Corpus
 from copydetect.training.pictures import edited, read
 
 CANDIDATES = 10
-_RELATED = 2
+_DEPTH, _RELATED = 48, 2
 # What many customers' photos have in common: the same app's frame, the same stamp.
 _TEMPLATES = (screenshots.screenshot, everyday.watermark, screenshots.screenshot, frames.border, everyday.markup)
 _TEMPLATE_COUNT = 10
@@ -126,20 +127,41 @@ def subject(encoder: Encoder, trial: Trial, picture: Picture, query: bool = Fals
 
 def retrieve(encoder: Encoder, trial: Trial) -> Iterator[tuple[Picture, Subject, list[Retrieved]]]:
     """Each query with its nearest references, of which only the first few may be of unknown truth."""
-    held = [subject(encoder, trial, picture) for picture in trial.references]
-    vectors = np.concatenate([reference.description.vectors for reference in held])
-    owners = np.repeat(np.arange(len(held)), [len(reference.description.vectors) for reference in held])
+    described = {picture: subject(encoder, trial, picture) for picture in trial.references}
+    references = [picture for picture, one in described.items() if one.description.sufficient]
+    held = [described[picture] for picture in references]
+    vectors = np.concatenate([one.description.vectors for one in described.values()])
+    firsts = np.cumsum([0, *(len(reference.description.vectors) for reference in held)])[:-1]
     for picture in trial.queries:
         query = subject(encoder, trial, picture, query=True)
-        scores = np.full(len(held), -np.inf)
-        np.maximum.at(scores, owners, (query.description.probes @ vectors.T).max(0, initial=-np.inf))
-        found: list[Retrieved] = []
-        for place in np.argsort(-scores):
-            if len(found) == CANDIDATES or scores[place] == -np.inf:
-                break
-            reference = trial.references[place]
-            truth = trial.truth(picture, reference)
-            room = reference.number != picture.number and sum(one.is_source is None for one in found) < _RELATED
-            if truth is not None or room:
-                found.append(Retrieved(held[place], float(scores[place]), truth))
-        yield picture, query, found
+        if not (held and query.description.sufficient):
+            yield picture, query, []
+            continue
+        scores = np.maximum.reduceat(query.description.probes @ vectors.T, firsts, axis=1)
+        by_view = scores.reshape(len(query.description.vectors), -1, len(held)).max(1)
+        places = np.unique(np.argsort(-by_view)[:, :_DEPTH])
+        nearest = [(held[place], references[place]) for place in places]
+        yield picture, *_shortlist(trial, picture, query, nearest)
+
+
+def _shortlist(
+    trial: Trial, picture: Picture, query: Subject, nearest: list[tuple[Subject, Picture]]
+) -> tuple[Subject, list[Retrieved]]:
+    """As the detector ranks them: frames muted, and by their lead over the crowd."""
+    told = [
+        (other, trial.truth(picture, one))
+        for other, one in nearest
+        if picture.number != one.number or picture.source == one.number
+    ]
+    others = unframed([query.description, *(other.description for other, _ in told)])[1:]
+    # A shop's archive holds few shots of one scene, where a shoot in the corpus may have dozens.
+    described = query.description.among(
+        [other for other, (_, truth) in zip(others, told, strict=True) if truth is not None]
+    )
+    ranked = [
+        Retrieved(replace(other, description=muted), described.similarity(muted), truth)
+        for muted, (other, truth) in zip(others, told, strict=True)
+    ]
+    ranked.sort(key=lambda one: -one.similarity)
+    surplus = [one for one in ranked if one.is_source is None][_RELATED:]
+    return replace(query, description=described), [one for one in ranked if one not in surplus][:CANDIDATES]

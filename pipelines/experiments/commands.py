@@ -19,6 +19,13 @@ def register(subparsers: Any) -> None:
     evaluate.add_argument(
         "--distractors", type=Path, metavar="FOLDER", help="unrelated photos to add to the references, for scale"
     )
+    evaluate.add_argument(
+        "--grow-to",
+        type=_count,
+        nargs="+",
+        metavar="N",
+        help="measure at these archive sizes, by varying the distractors",
+    )
 
     ablate = _command(subparsers, "ablate", "rerun the paper's Tables 1 to 4, and img against img+tab")
     _add_data(ablate, benchmarks=False)

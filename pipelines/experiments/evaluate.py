@@ -11,6 +11,7 @@ from copydetect.evaluation import Benchmark, Evaluation
 from copydetect.evaluation.run import evaluate, evaluate_retrieval
 from copydetect.photos import list_photos
 from pipelines.experiments.data import open_benchmark, open_release
+from pipelines.experiments.growth import growth
 from pipelines.experiments.output import Report, Table
 
 _DETECTOR = ("reused", "honest", "micro_ap", "recall_at_p80", "recall_at_p90", "caught", "accused", "misled")
@@ -25,11 +26,16 @@ def command(arguments: Namespace) -> int:
         open_benchmark(workspace, arguments) as (name, benchmark),
         list_photos(filter(None, [arguments.distractors])) as distractors,
     ):
+        threads = workspace.settings.detection.threads
+        if arguments.grow_to:
+            table = growth(release, benchmark, distractors.entries, arguments.grow_to, threads)
+            Report({"release": release.id, "data": name}, [table], {}).show(arguments)
+            return 0
         more = {f"distractor {n}": entry.source for n, entry in enumerate(distractors.entries)}
         benchmark = replace(benchmark, references={**benchmark.references, **more})  # type: ignore[dict-item]
         with progress(total=len(benchmark.references) + len(benchmark.queries), label="Evaluating") as bar:
             measure = evaluate_retrieval if arguments.retrieval_only else evaluate
-            evaluation = measure(release, benchmark, threads=workspace.settings.detection.threads, progress=bar.update)
+            evaluation = measure(release, benchmark, threads=threads, progress=bar.update)
         pictures = _pictures(evaluation, benchmark, arguments.retrieval_only) if arguments.figures else {}
     about = {"release": release.id, "data": name, "references": len(benchmark.references)}
     Report(about, _tables(evaluation, arguments), pictures).show(arguments)

@@ -17,14 +17,15 @@ from copydetect.archive import Archive, Role
 from copydetect.archive.archive import FILES
 from copydetect.cli.console import progress
 from copydetect.detector import Detector
-from copydetect.detector.candidates import CANDIDATES
-from copydetect.detector.sharding import batch_of, gaps
+from copydetect.detector.candidates import CANDIDATES, search_views
+from copydetect.detector.follower import Follower
+from copydetect.detector.sharding import Sharding, batch_of
 from copydetect.embedding import Description
 from copydetect.evaluation import Benchmark
-from copydetect.index import Index
 from copydetect.photos import decode
 from copydetect.release import Release
 from copydetect.settings import Workspace
+from copydetect.settings.stores import IndexSettings
 from copydetect.storage.local import LocalStore
 from pipelines.experiments.filler import fill
 from pipelines.experiments.output import Table
@@ -33,7 +34,6 @@ from pipelines.servers.processes import HOST, Processes, free_port
 
 _PHONE = (4000, 3000)
 _SEARCHES = 300
-_DEPTH = 32
 
 
 def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> Table:
@@ -56,7 +56,9 @@ def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> T
                 return size | _search(archive, encoder, copies) | _service(workspace, token, sent)
 
             small = measure(large[: len(large) // 2])
-            real = np.stack([description.vectors[0] for description in held.values()])
+            # Not the sources, which would each lie at the heart of a cluster.
+            sources = {source for _, source in benchmark.truth}
+            real = np.stack([description.vectors[0] for name, description in held.items() if name not in sources])
             store = LocalStore(workspace.root / FILES, durable=False)
             with progress(total=(more := max(0, photos - archive.records.count())), label="Filling") as bar:
                 for added in fill(archive, store, encoder, real, more):
@@ -88,28 +90,26 @@ def _copies(release: Release, benchmark: Benchmark, held: dict[str, Description]
 
 
 def _search(archive: Archive, encoder: str, copies: Sequence[tuple[Description, bytes]]) -> Figures:
-    shards, last = archive.shards.of(encoder), archive.changes.head().change
-    files = [archive.shards.file(shard) for shard in shards]
-    index = Index(files)
-    for span in gaps(shards, last):
-        for page in archive.vectors.between(encoder, *span):
-            index.add(batch_of(page))
+    follower = Follower(archive, encoder, Sharding(archive, IndexSettings()), lambda _: None)
+    index, shards = follower.at(archive.changes.head().change), archive.shards.of(encoder)
     waits, found = [], []
     for query, _ in copies:
         start = time.perf_counter()
-        nearest, _ = index.search(query.probes, _DEPTH)
+        nearest, _ = search_views(index, query)
         waits.append(1000 * (time.perf_counter() - start))
         found.append({description.to_bytes() for _, description in archive.vectors.by_id(list(nearest))})
     exact = _ranks(archive, encoder, copies) < CANDIDATES
     figures = {
         "search_p50_ms": float(np.median(waits)),
+        "search_p95_ms": float(np.percentile(waits, 95)),
         "sources_in_exact_top_ten": float(exact.mean()),
         "of_those_found": float(
             np.mean([copy[1] in own for copy, own in zip(copies, found, strict=True)], where=exact)
         ),
     }
     if shards:
-        figures["index_bytes_a_photo"] = sum(file.stat().st_size for file in files) / sum(s.photos for s in shards)
+        size = sum(archive.shards.file(shard).stat().st_size for shard in shards)
+        figures["index_bytes_a_photo"] = size / sum(shard.photos for shard in shards)
     return figures
 
 

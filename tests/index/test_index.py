@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from copydetect.embedding import DIMENSION
 from copydetect.index import Batch, Index, build_shard
@@ -16,11 +17,19 @@ def test_an_empty_or_small_index_never_returns_faisss_padding():
     assert (list(index.search(vectors, 10)[0]), index.search(vectors, 10)[1]) == ([7], False)
 
 
+@pytest.mark.parametrize("count", [0, 3])
+def test_a_shard_of_which_nearly_all_was_forgotten_finds_the_rest(count, tmp_path):
+    vectors = clustered(3, np.random.default_rng(0))
+    build_shard(tmp_path / "shard", [Batch(np.arange(count), vectors[:count])], vectors[:count], recall=0.98)
+    nearest, more = Index([tmp_path / "shard"]).search(vectors, 10)
+    assert (sorted(nearest), more) == (list(range(count)), False)
+
+
 def test_two_shards_searched_together_find_what_exact_search_finds(tmp_path):
     rng = np.random.default_rng(0)
     vectors, files = clustered(8000, rng), [tmp_path / "a", tmp_path / "b"]
     for file, ids in zip(files, np.split(np.arange(8000), 2), strict=True):
-        build_shard(file, [Batch(ids, vectors[ids])], vectors[ids], len(ids), recall=0.98)
+        build_shard(file, [Batch(ids, vectors[ids])], vectors[ids], recall=0.98)
     index, sources = Index(files), range(0, 8000, 40)
     copies = vectors[sources] + rng.normal(0, DIMENSION**-0.5, (200, DIMENSION)).astype(np.float32)
     found = [source in index.search(copy[None], 10)[0] for source, copy in zip(sources, copies, strict=True)]

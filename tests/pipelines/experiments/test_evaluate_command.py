@@ -38,6 +38,12 @@ def test_distractors_join_the_references_and_a_broken_photo_stops_nothing(run, c
     assert row.split() == ["strong", "2", "0", "0.500", "0.500", "0.500"]
 
 
+def test_the_archive_is_grown_with_variations_of_the_distractors(run, copydays, scenes):
+    assert "give --distractors" in run("evaluate", copydays, "--grow-to", 9).err
+    ran = run("evaluate", copydays, "--distractors", scenes / "scene4.jpg", "--grow-to", 9, 2, "--json")
+    assert [(row["photos"], row["caught"]) for row in json.loads(ran.out)["growth"]] == [(2, 1), (9, 1)]
+
+
 def test_a_folder_of_photos_gets_the_three_test_sets(run, few_claims):
     report = json.loads(run("evaluate", "--photos", few_claims, "--queries", 4, "--retrieval-only", "--json").out)
     assert [(row["track"], row["reused"]) for row in report["retrieval"]] == [
