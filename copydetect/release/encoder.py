@@ -1,6 +1,6 @@
 """The half of a release that turns photos into vectors: the locator, the embedding and the normalisation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -18,6 +18,7 @@ from copydetect.locator.network import LocatorNetwork
 from copydetect.locator.quads import UNIT, sides, straighten
 from copydetect.photos import Photo
 from copydetect.release import files
+from copydetect.release.batching import Batched, Forward
 
 SMALLEST_SIDE = 24
 _BATCH = 32
@@ -68,6 +69,9 @@ class Encoder:
         self._locator = for_inference(networks.locator, device)
         self._embedding = for_inference(networks.embedding, device)
         self._embedding.projection.float()
+        self._vectors = self._on_device(self._embedding)
+        self._cells = self._on_device(self._embedding.local_features)
+        self._masks = self._on_device(self._locator)
 
     @classmethod
     def load(cls, folder: Path, *, device: str = "auto") -> Self:
@@ -97,7 +101,6 @@ class Encoder:
         inner = [quad for quad in inner if not is_blank(straighten(photo.pixels, quad * size, (192, 192)))]
         return np.stack([UNIT, *inner]).astype(np.float32)
 
-    @torch.inference_mode()
     def embed(self, views: Sequence[tuple[np.ndarray, np.ndarray]], turns: int = 1) -> np.ndarray:
         """(len(views) × turns, WIDTH), before normalisation. A view is a picture and a unit quad in it."""
         square = (self._embedding.architecture.side,) * 2
@@ -109,16 +112,19 @@ class Encoder:
                 for prepared in [prepare(straighten(pixels, quad * pixels.shape[1::-1], square))]
                 for turn in range(turns)
             ]
-            found.append(self._embedding(as_batch(np.stack(batch), self.device, self._precision)).cpu().numpy())
+            found.append(self._vectors(np.stack(batch)))
         return np.concatenate(found)
 
-    @torch.inference_mode()
     def local_features(self, prepared: np.ndarray) -> np.ndarray:
         """A prepared (H, W, 3) view to float32 (h, w, C)."""
-        maps = self._embedding.local_features(as_batch(prepared[None], self.device, self._precision))
-        return maps[0].permute(1, 2, 0).float().cpu().numpy()
+        return self._cells(prepared[None])[0]
 
-    @torch.inference_mode()
-    def _masks(self, pictures: np.ndarray) -> np.ndarray:
-        logits = self._locator(as_batch(pictures, self.device, self._precision))
-        return logits.permute(0, 2, 3, 1).float().contiguous().cpu().numpy()
+    def _on_device(self, network: Callable[[torch.Tensor], torch.Tensor]) -> Forward:
+        """From (N, H, W, 3) to float32 with its channels last. A GPU serves all threads, where a core serves one."""
+
+        @torch.inference_mode()
+        def forward(pictures: np.ndarray) -> np.ndarray:
+            found = network(as_batch(pictures, self.device, self._precision))
+            return found.movedim(1, -1).float().contiguous().cpu().numpy()
+
+        return Batched(forward) if self.device.type == "cuda" else forward
