@@ -51,7 +51,9 @@ def report(planned: dict[str, Any], measured: list[dict[str, Any]]) -> str:
     schedule=None,
     params={
         "dataset": Param(None, "Such as v3. Empty takes the newest.", title="Dataset version", type=["null", "string"]),
-        "tables": choice_of(TABLES, "Tables", "1: augmentations, 2: γ, 3: margins, 4: matchers, mde: img and img+tab."),
+        "tables": choice_of(
+            TABLES, "Tables", "1: edits, 2: γ, 3: margins, 4: matchers, mde: fields, parts: retrieval."
+        ),
         "preset": Param("quick", "The size of each run.", title="Preset", type="string", enum=list(PRESETS)),
         "steps": size("Training steps"),
         "fit_queries": size("Queries that fit each MDE"),

@@ -12,15 +12,15 @@ from copydetect.matching.weights import missing
 from copydetect.release import Release
 from copydetect.settings import Workspace
 from copydetect.training.recipe import PRESETS, Recipe
-from pipelines.dataset import Dataset
+from pipelines.dataset import TEST_SETS, Dataset
 from pipelines.experiments.data import epid_sets
 from pipelines.experiments.measures import Laboratory, NoFigures
 from pipelines.experiments.output import Report, Table
 from pipelines.experiments.pair_figures import pair_figures
-from pipelines.experiments.variants import MATCHERS, TABLES, TITLES, Ensemble, Row, Setting, Training, rows
+from pipelines.experiments.variants import MATCHERS, TABLES, TITLES, Ensemble, Row, Setting, Training, Without, rows
 from pipelines.tracking import Run, fingerprint, open_run
 
-KINDS = ("easy", "difficult")
+KINDS = tuple(TEST_SETS)
 Measured = dict[str, Any]  # a setting's name under "setting", then its figures or a "note" of why it has none
 
 
@@ -80,6 +80,8 @@ def _figures(run: Run, study: Study, dataset: Dataset, release: Release, setting
             # A retried task resumes from the checkpoints, if it lands on the same worker.
             checkpoints = run.workspace.var / "cache" / "checkpoints" / fingerprint(run.id)
             figures = lab.training(setting, checkpoints, lambda step, losses: run.log(metrics=losses, step=step))
+        elif isinstance(setting, Without):
+            figures = lab.without(setting)
         else:
             figures = lab.ensemble(setting) if isinstance(setting, Ensemble) else lab.engine(setting)
     except NoFigures as reason:
@@ -117,7 +119,7 @@ def report(run: Run, study: Study, dataset: Dataset, release: Release, measured:
 
 def _line(row: Row, measured: Mapping[str, Measured], weights: Path | None) -> dict[str, Any]:
     line: dict[str, Any] = {"setting": row.label}
-    if row.table != "mde":
+    if row.table.isdecimal():
         names = "paper_micro_ap", "paper_recall_at_p80" if row.table == "4" else "paper_recall_at_p90"
         line |= dict(zip(names, row.paper or (None, None), strict=True))
     if row.setting.name in measured:

@@ -27,7 +27,7 @@ def register(subparsers: Any) -> None:
         help="measure at these archive sizes, by varying the distractors",
     )
 
-    ablate = _command(subparsers, "ablate", "rerun the paper's Tables 1 to 4, and img against img+tab")
+    ablate = _command(subparsers, "ablate", "rerun the paper's Tables 1 to 4, and measure what each part adds")
     _add_data(ablate, benchmarks=False)
     ablate.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES, help="which to rerun (default: all)")
     ablate.add_argument("--preset", choices=PRESETS, default="quick", help="the size of each run (default: quick)")

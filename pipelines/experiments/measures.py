@@ -17,7 +17,8 @@ from copydetect.training.loop import Log
 from copydetect.training.recipe import Recipe
 from copydetect.training.train import Collapsed, train
 from pipelines.dataset import LEARNT_FROM, Dataset, Label
-from pipelines.experiments.variants import Engine, Ensemble, Training
+from pipelines.experiments.lesions import PlainCosine, WholePictures
+from pipelines.experiments.variants import Engine, Ensemble, Training, Without
 
 Figures = dict[str, float]
 
@@ -28,7 +29,7 @@ class NoFigures(CopydetectError):
 
 @dataclass(frozen=True)
 class Laboratory:
-    """`benchmark` has the tracks easy and difficult. `release` lends whatever a setting doesn't vary."""
+    """`benchmark` has the tracks easy, difficult and everyday. `release` lends whatever a setting doesn't vary."""
 
     dataset: Dataset
     benchmark: Benchmark
@@ -40,30 +41,23 @@ class Laboratory:
     def training(self, setting: Training, checkpoints: Path, log: Log) -> Figures:
         """Trains from the hub's backbone, and measures retrieval alone."""
         recipe = replace(self.recipe, **asdict(setting)) if setting.tiers else replace(self.recipe, steps=0)
-        device, start = self.detection.device, self.release.folder
         try:
-            train(
-                self.dataset.corpus("train"),
-                Corpus(()),
-                recipe,
-                self.scratch,
-                start=start,
-                fine_tune=False,
-                checkpoints=checkpoints,
-                device=device,
-                log=log,
-            )
+            encoder = self._trained(recipe, checkpoints, log)
         except Collapsed as error:
             shutil.rmtree(checkpoints, ignore_errors=True)
             raise NoFigures("collapsed") from error
-        encoder = Encoder.load(self.scratch, device=device)
-        evaluation = evaluate_retrieval(encoder, self.benchmark, threads=self.detection.threads)
+        figures = self._retrieval(encoder, ("easy", "difficult"), ("micro_ap", "recall_at_p90"))
         shutil.rmtree(checkpoints, ignore_errors=True)
-        return {
-            f"{track}_{name}": getattr(evaluation.where(track=track).figures(), name)
-            for track in ("easy", "difficult")
-            for name in ("micro_ap", "recall_at_p90")
-        }
+        return figures
+
+    def without(self, setting: Without) -> Figures:
+        if setting.part == "training":
+            architecture = {name: self.release.card[name] for name in ("backbone", "side")}
+            encoder = self._trained(replace(self.recipe, steps=0, **architecture), self.scratch, lambda *_: None)
+        else:
+            kind = {"": Encoder, "inner photo": WholePictures, "normalisation": PlainCosine}[setting.part]
+            encoder = kind.load(self.release.folder, device=self.detection.device)
+        return self._retrieval(encoder, ("difficult", "everyday"), ("recall_at_ten", "micro_ap"))
 
     def ensemble(self, setting: Ensemble) -> Figures:
         """Every matcher runs on every candidate, as in the paper: no cascade spares a weak one."""
@@ -96,6 +90,28 @@ class Laboratory:
             "micro_ap": micro_ap(scores, right, sum(right)),
             "recall_at_p80": recall_at_precision(scores, right, sum(right), 0.8),
         }
+
+    def _trained(self, recipe: Recipe, checkpoints: Path, log: Log) -> Encoder:
+        device = self.detection.device
+        train(
+            self.dataset.corpus("train"),
+            Corpus(()),
+            recipe,
+            self.scratch,
+            start=self.release.folder,
+            fine_tune=False,
+            checkpoints=checkpoints,
+            device=device,
+            log=log,
+        )
+        return Encoder.load(self.scratch, device=device)
+
+    def _retrieval(self, encoder: Encoder, tracks: tuple[str, ...], names: tuple[str, ...]) -> Figures:
+        figures: Figures = {}
+        for track in tracks:
+            found = evaluate_retrieval(encoder, self.benchmark.track(track), threads=self.detection.threads).figures()
+            figures |= {f"{track}_{name}": getattr(found, name) for name in names}
+        return figures
 
     def _fitted(self, matchers: tuple[str, ...], *, fields: bool) -> Release:
         """The release's encoder, with an MDE fitted from nothing."""

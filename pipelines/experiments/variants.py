@@ -1,4 +1,4 @@
-"""The settings that the paper's Tables 1 to 4 compare, with the figures that it gives for them."""
+"""The settings that the paper's Tables 1 to 4 compare, with the figures that it gives for them, and two of our own."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from itertools import combinations
 
 from copydetect.training.recipe import Recipe
 
-TABLES = ("1", "2", "3", "4", "mde")
+TABLES = ("1", "2", "3", "4", "mde", "parts")
 MATCHERS = ("sift", "dense", "lightglue", "superglue", "loftr")
 TITLES = {
     "1": "Table 1: augmentations",
@@ -14,7 +14,9 @@ TITLES = {
     "3": "Table 3: margin_s, margin_d",
     "4": "Table 4: matchers, with the MDE (img) refitted for each",
     "mde": "The MDE: img against img+tab, on reviewed pairs that neither was fitted on",
+    "parts": "What each part adds to retrieval",
 }
+PARTS = ("training", "inner photo", "normalisation")
 _TIERS = ("basic", "intermediate", "advanced")
 
 
@@ -54,7 +56,18 @@ class Engine:
         return "img+tab" if self.fields else "img"
 
 
-Setting = Training | Ensemble | Engine
+@dataclass(frozen=True)
+class Without:
+    """The release's retrieval, without one of `PARTS` or, with none named, whole."""
+
+    part: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"without the {self.part}" if self.part else "the release"
+
+
+Setting = Training | Ensemble | Engine | Without
 
 
 @dataclass(frozen=True)
@@ -103,3 +116,5 @@ def _all_rows(matchers: tuple[str, ...]) -> Iterator[Row]:
             yield Row("4", Ensemble(names).name, Ensemble(names), _TABLE_4.get(names))
     for engine in (Engine(False), Engine(True)):
         yield Row("mde", engine.name, engine)
+    for without in map(Without, ("", *PARTS)):
+        yield Row("parts", without.name, without)
