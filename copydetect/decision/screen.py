@@ -14,7 +14,7 @@ _CROWD = 6
 # A second pair of views is in the running if retrieval put it this close to the first.
 _CLOSE = 0.12
 # Log odds. Of the sources under these, SIFT alone found every one when the starter was fitted.
-_LONG_SHOT = -4.0
+_LONG_SHOT = -2.0
 
 
 class Glance(NamedTuple):
