@@ -64,3 +64,14 @@ def test_the_ensemble_pools_both_matchers_in_the_photos_own_pixels(starter):
     assert set(found.matcher[found.inlier]) == {"sift", "dense"}
     errors = np.linalg.norm(found.b - (found.a * (-0.5, 0.5) + (511.25, -0.25)), axis=1)
     assert np.median(errors[found.inlier]) < 1
+
+
+def test_an_exact_shift_with_two_strays_is_an_ordinary_case_for_the_epipolar_fit():
+    """No one fundamental matrix fits a shift, and on some of these sets OpenCV's MAGSAC fails an assertion."""
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        a = rng.integers(0, 400, (20, 2)).astype(np.float32)
+        b = a + 3
+        b[:2] += rng.uniform(-15, 15, (2, 2))
+        inlier = geometry.epipolar_inliers(a, b, "magsac")
+        assert not inlier.any() or inlier[2:].all()
