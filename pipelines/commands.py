@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -126,8 +127,10 @@ def _lineage(workspace: "Workspace", arguments: argparse.Namespace) -> None:
 def _list_datasets(workspace: "Workspace", arguments: argparse.Namespace) -> None:
     from pipelines.registry import Registry
 
-    for tag in Registry(workspace).tags():
-        print(tag)
+    if tags := Registry(workspace).tags():
+        print("\n".join(tags))
+    else:
+        print("There are no dataset versions. `copydetect retrain` makes one.", file=sys.stderr)
 
 
 def _pull(workspace: "Workspace", arguments: argparse.Namespace) -> None:

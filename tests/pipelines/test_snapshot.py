@@ -72,6 +72,8 @@ def test_reviews_enter_the_next_version(workspace, scenes, cropped):
 def test_a_forgotten_photo_stays_out_of_later_versions_and_a_purge_deletes_it(workspace, run, folder):
     (folder / "manifest.csv").write_text("photo,claim\n" + "".join(f"scene{n}.jpg,C{n}\n" for n in range(6)))
     assert run("add", folder).status == 0
+    listed = run("dataset", "list")
+    assert (listed.out, "no dataset versions" in listed.err) == ("", True)
     one, forgotten = snapshot(workspace), (folder / "scene3.jpg").read_bytes()
 
     forgot = run("forget", "--claim", "C3")
