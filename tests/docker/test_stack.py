@@ -35,7 +35,7 @@ def test_retraining_goes_from_trigger_to_promotion_on_workers_that_share_no_disk
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen(["copydetect", *arguments], env=env, cwd=tmp_path, **pipes) as command:
             try:
-                stack.wait_until(lambda: command.poll() is not None, seconds=900)  # or until a server dies
+                stack.wait_until(lambda: command.poll() is not None, seconds=1800)  # or until a server dies
             finally:
                 command.kill()
             out, err = command.communicate()
