@@ -59,6 +59,11 @@ class Cases:
         return np.array([case.query.second_shot for case in self.cases], bool)
 
     @property
+    def reviewed(self) -> np.ndarray:
+        """People's pairs come from no retrieval, so they have no `glance`."""
+        return np.array([not case.glance for case in self.cases], bool)
+
+    @property
     def fold(self) -> np.ndarray:
         return np.array([zlib.crc32(case.group.encode()) for case in self.cases])
 

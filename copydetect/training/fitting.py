@@ -17,7 +17,7 @@ from copydetect.release.encoder import Encoder
 from copydetect.release.release import ensemble_of
 from copydetect.training.cases import Cases, gather, gather_reviewed
 from copydetect.training.corpus import Corpus
-from copydetect.training.heads import blank_head, fit_bar, fit_head, held_out, steadied
+from copydetect.training.heads import blank_head, fit_bar, fit_head, held_out, steadied, trust
 from copydetect.training.screening import fit_screen
 from copydetect.training.tabular import fit_fields
 from copydetect.training.trials import draw_scene_trial, draw_trial
@@ -152,7 +152,11 @@ def _fit(
     both, right, folds = np.concatenate([rows, alone]), np.tile(cases.right, 2), np.tile(cases.fold, 2)
     start, stiffness = (kept, _KEEPING) if kept else (blank_head(names, both, units), _STIFFNESS)
     measured = measured or cases
-    logits = held_out(start, both, right, folds, stiffness, keep=kept is not None)[: len(measured.right)]
+    # A small trial meets few near misses, and none that the champion took for a match. At full worth it would make the
+    # head bolder with them at every refit, while the bar stays where it was.
+    drawn = trust(len({case.query for case in measured.where(~measured.reviewed).cases})) if kept else 1.0
+    worth = np.tile(np.where(cases.reviewed, 1.0, drawn), 2)
+    logits = held_out(start, both, right, folds, stiffness, keep=kept is not None, worth=worth)[: len(measured.right)]
     # Second shots are measured among their own kinds alone, so that the share holds for a shop that sells only those.
     bar = fit_bar(best_wrong := measured.best_wrong(logits), share, measured.archive_size)
     figures = {
@@ -161,7 +165,7 @@ def _fit(
         "pairs": float(len(rows)),
         "queries": float(len(best_wrong)),
     }
-    return fit_head(start, both, right, stiffness, keep=kept is not None), bar, figures
+    return fit_head(start, both, right, stiffness, keep=kept is not None, worth=worth), bar, figures
 
 
 def write_release(encoder: Path, out: Path, mde: Mde, card: dict[str, Any], report: FitReport) -> None:

@@ -22,8 +22,10 @@ def blank_head(names: Sequence[str], rows: np.ndarray, units: int) -> Head:
     return Head(tuple(names), rows.mean(0), rows.std(0) + 0.05, np.zeros(len(names)), hidden, zeros, zeros, 0.0)
 
 
-def fit_head(start: Head, rows: np.ndarray, right: np.ndarray, stiffness: float, *, keep: bool) -> Head:
-    """Logistic loss with a pull on the weights: back to `start` if it is to be kept, else to nothing."""
+def fit_head(
+    start: Head, rows: np.ndarray, right: np.ndarray, stiffness: float, *, keep: bool, worth: np.ndarray | float = 1.0
+) -> Head:
+    """Logistic loss, each row at its `worth`, with a pull on the weights: to `start` if it is kept, else to nothing."""
     first = {name: torch.tensor(getattr(start, name), dtype=torch.float64) for name in _WEIGHTS}
     weights = {name: value.clone().requires_grad_() for name, value in first.items()}
     standard, labels = torch.tensor((rows - start.centre) / start.scale), torch.tensor(right, dtype=torch.float64)
@@ -34,7 +36,8 @@ def fit_head(start: Head, rows: np.ndarray, right: np.ndarray, stiffness: float,
         hidden = torch.tanh(standard @ weights["hidden"] + weights["hidden_bias"])
         logits = standard @ weights["direct"] + hidden @ weights["output"] + weights["bias"]
         pull = sum(((weights[name] - keep * first[name]) ** 2).sum() for name in _WEIGHTS if keep or name != "bias")
-        total = functional.binary_cross_entropy_with_logits(logits, labels, reduction="sum") + stiffness * pull
+        misfit = functional.binary_cross_entropy_with_logits(logits, labels, torch.tensor(worth), reduction="sum")
+        total = misfit + stiffness * pull
         total.backward()
         return total
 
@@ -44,13 +47,21 @@ def fit_head(start: Head, rows: np.ndarray, right: np.ndarray, stiffness: float,
 
 
 def held_out(
-    start: Head, rows: np.ndarray, right: np.ndarray, folds: np.ndarray, stiffness: float, *, keep: bool
+    start: Head,
+    rows: np.ndarray,
+    right: np.ndarray,
+    folds: np.ndarray,
+    stiffness: float,
+    *,
+    keep: bool,
+    worth: np.ndarray,
 ) -> np.ndarray:
     """Each row's log odds under a head that was fitted without its fold."""
     logits = np.zeros(len(rows))
     for fold in range(_FOLDS):
         own = folds % _FOLDS == fold
-        logits[own] = fit_head(start, rows[~own], right[~own], stiffness, keep=keep).logits(rows[own])
+        head = fit_head(start, rows[~own], right[~own], stiffness, keep=keep, worth=worth[~own])
+        logits[own] = head.logits(rows[own])
     return logits
 
 
@@ -61,9 +72,14 @@ def fit_bar(best_wrong: np.ndarray, share: float, archive_size: int) -> Bar:
     return Bar(float(top[-1] + tail * np.log(len(top) / len(best_wrong) / share)), tail, archive_size)
 
 
+def trust(queries: float) -> float:
+    """How much a fit on so many queries counts beside the champion's, from 0 to 1."""
+    return queries / (queries + _CHAMPIONS_QUERIES)
+
+
 def steadied(bar: Bar, queries: float, champion: Bar) -> Bar:
     """A bar from few `queries` is mostly chance, so it moves the champion's only a little."""
-    weight = queries / (queries + _CHAMPIONS_QUERIES)
+    weight = trust(queries)
     level = bar.rarer(champion.archive_size / bar.archive_size).level
     return Bar(
         champion.level + weight * (level - champion.level),

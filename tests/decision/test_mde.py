@@ -8,6 +8,7 @@ from copydetect.decision.fields import FieldModel
 from copydetect.decision.mde import Bar, Mde
 from copydetect.photos import Claim
 from copydetect.training.cases import Case, Cases
+from copydetect.training.fitting import fit_engine
 from copydetect.training.heads import blank_head, fit_bar, fit_head, steadied
 from copydetect.training.tabular import fit_fields
 from copydetect.training.trials import Picture
@@ -70,3 +71,20 @@ def test_few_queries_barely_move_the_champions_bar_and_many_replace_it():
     champion, own = Bar(2.0, 1.0, 1000), Bar(5.0, 2.0, 1000)
     assert steadied(own, 10, champion).at(1000) == pytest.approx(2.03, abs=0.01)
     assert steadied(own, 1e6, champion).at(1000) == pytest.approx(5.0, abs=0.01)
+
+
+def test_a_small_trial_barely_moves_the_champions_head_and_as_many_reviews_do(plain):
+    champion = {"mde": plain.to_json(), "fitted_on": {"matchers": ["sift"]}, "card": {"flag_share": 0.005}}
+    glance = dict.fromkeys(plain.screen.head.names, 0.0)
+
+    def cases(glance, *kinds):
+        pairs = [(n, *kind) for n in range(40) for kind in kinds]
+        made = (Case(glance, evidence(odds), right, Picture(n), str(n), STRANGERS) for n, odds, right in pairs)
+        return Cases(tuple(made), 1000)
+
+    def refitted(trial, reviews):
+        return fit_engine(trial, None, reviews, 0.005, champion, ["sift"])[0].copy.logit(evidence(2))
+
+    easy = cases(glance, (3, True), (-3, False))
+    assert refitted(easy, cases({})) == pytest.approx(2, abs=0.15)
+    assert refitted(easy, cases({}, (2, False))) < 0
