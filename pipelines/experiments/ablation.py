@@ -82,8 +82,11 @@ def _figures(run: Run, study: Study, dataset: Dataset, release: Release, setting
             figures = lab.training(setting, checkpoints, lambda step, losses: run.log(metrics=losses, step=step))
         elif isinstance(setting, Without):
             figures = lab.without(setting)
+        elif isinstance(setting, Ensemble):
+            figures = lab.ensemble(setting)
+            run.keep(scratch, "refitted")
         else:
-            figures = lab.ensemble(setting) if isinstance(setting, Ensemble) else lab.engine(setting)
+            figures = lab.engine(setting)
     except NoFigures as reason:
         return {"note": str(reason)}
     run.log(metrics=figures)

@@ -66,7 +66,9 @@ def test_each_setting_is_a_nested_run_and_a_stopped_study_carries_on(run, worksp
 
 
 @pytest.mark.slow
-def test_rows_that_cannot_be_measured_say_why(run, few_claims, tmp_path, monkeypatch):
+def test_a_row_keeps_its_refitted_release_or_says_why_it_has_no_figures(
+    run, workspace, few_claims, tmp_path, monkeypatch
+):
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     ran = run(
         "ablate", "--photos", few_claims, "--tables", 4, "mde", "--matchers", "sift", "--figures", tmp_path, *SMALL
@@ -77,6 +79,8 @@ def test_rows_that_cannot_be_measured_say_why(run, few_claims, tmp_path, monkeyp
     assert (papers[-1]["paper_micro_ap"], papers[-1]["note"]) == (0.88, "no weights: superglue, loftr")
     assert all("confirmed and rejected pairs" in row["note"] for row in report["table_mde"])
     assert Image.open(tmp_path / "figure-2-edited.png").width == 2 * 560
+    (refitted,) = workspace.root.glob("mlruns/artifacts/*/artifacts/refitted")
+    assert Release.load(refitted).card["matchers"] == ["sift"]
 
 
 @pytest.mark.slow
