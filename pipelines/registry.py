@@ -8,6 +8,7 @@ same photos become `v3-2`. The ref `refs/keys/KEY` finds a version by what it wa
 a purged version's number from being used again.
 """
 
+import logging
 import re
 import shlex
 import shutil
@@ -26,6 +27,9 @@ from copydetect.settings import Workspace
 from copydetect.storage import Unavailable
 from pipelines.dataset import Dataset
 from pipelines.git import git, without_credentials
+
+# DVC prints advice on standard output, about clones that are gone by the time that anyone reads it.
+logging.getLogger("dvc").setLevel(logging.WARNING)
 
 PHOTOS_ONLY = "-photos"
 _TAG = re.compile(r"v(\d+)(?:-photos|-(\d+))?")

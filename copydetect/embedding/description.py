@@ -13,6 +13,7 @@ TURNS = 4
 MUTED = -2.0
 # The crowd is a view's sixth nearest photo. Look-alikes hardly get above the ceiling, but many copies of it would.
 _CROWD, _CROWD_CEILING = 6, 0.35
+_SWAPPED = np.array([*range(DIMENSION - 2), DIMENSION - 1, DIMENSION - 2])
 # A stored view, in the first format: its quad, then its vector.
 _STORED = np.dtype([("quad", "<f4", (4, 2)), ("vector", "<f2", (DIMENSION,))])
 
@@ -36,7 +37,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def as_probes(vectors: np.ndarray) -> np.ndarray:
     """A vector ends in 1 and minus its own commonness. Swapping the two makes an inner product subtract both."""
-    return vectors[:, [*range(DIMENSION - 2), DIMENSION - 1, DIMENSION - 2]].copy(order="C")
+    return vectors.take(_SWAPPED, axis=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from pipelines.experiments.output import Report, Table
 from pipelines.experiments.pair_figures import pair_figures
 from pipelines.experiments.scale import scale
 from pipelines.experiments.table5 import SIZE, draw_pairs, table5
+from pipelines.experiments.tenfold import tenfold
 from pipelines.experiments.variants import MATCHERS
 from pipelines.tracking import Run, open_run
 
@@ -43,7 +44,9 @@ def command(arguments: Namespace) -> int:
             )
             pictures = pair_figures(release, [name for name in MATCHERS if not missing(name, weights)], benchmark)
         if "scale" in arguments.parts:
-            tables.append(scale(release, benchmark, max(arguments.claims, _FEWEST_CLAIMS), arguments.archive))
+            tables.append(scale(release, benchmark, arguments.claims, arguments.archive))
+        if "tenfold" in arguments.parts:
+            tables.append(tenfold(release.folder, benchmark))
         about = {
             "release": release.id,
             "data": name,

@@ -8,7 +8,7 @@ from typing import Any
 from copydetect.training.recipe import PRESETS
 from pipelines.experiments.variants import MATCHERS, TABLES
 
-BENCH_PARTS = ("steps", "table5", "scale")
+BENCH_PARTS = ("steps", "table5", "scale", "tenfold")
 
 
 def register(subparsers: Any) -> None:
@@ -42,7 +42,7 @@ def register(subparsers: Any) -> None:
     bench = _command(subparsers, "bench", "time each step beside two baselines, and rerun the paper's Table 5")
     _add_data(bench, benchmarks=True)
     bench.add_argument(
-        "--parts", nargs="+", choices=BENCH_PARTS, default=BENCH_PARTS[:2], help="(default: all but scale)"
+        "--parts", nargs="+", choices=BENCH_PARTS, default=BENCH_PARTS[:2], help="(default: steps and table5)"
     )
     bench.add_argument(
         "--archive", type=_count, default=1_000_000, metavar="N", help="photos, for scale (default: a million)"

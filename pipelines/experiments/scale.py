@@ -15,7 +15,7 @@ from PIL import Image
 
 from copydetect.archive import Archive, Role
 from copydetect.archive.archive import FILES
-from copydetect.cli.console import progress
+from copydetect.cli.console import note, progress
 from copydetect.detector import Detector
 from copydetect.detector.candidates import CANDIDATES, search_views
 from copydetect.detector.follower import Follower
@@ -34,10 +34,11 @@ from pipelines.servers.processes import HOST, Processes, free_port
 
 _PHONE = (4000, 3000)
 _SEARCHES = 300
+_CUSTOMER = "bench"
 
 
 def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> Table:
-    """Half of the `claims` are sent to the small archive, and half to the one of `photos` photos."""
+    """The same `claims` are sent to the small archive, forgotten, and sent to the one of `photos` photos."""
     entries, stream = stream_of(benchmark, claims)
     large = [_as_from_a_phone(entry.source) for entry in progress(stream, label="Enlarging claims")]
     with tempfile.TemporaryDirectory(prefix="copydetect-") as folder:
@@ -51,11 +52,14 @@ def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> T
             copies = _copies(release, benchmark, held)
             token = archive.tokens.create("bench", Role.SUBMIT)
 
-            def measure(sent: Sequence[bytes]) -> Figures:
+            def measure() -> Figures:
                 size: Figures = {"photos": archive.records.count()}
-                return size | _search(archive, encoder, copies) | _service(workspace, token, sent)
+                note(f"Timing search and the service at {size['photos']:,} photos")
+                return size | _search(archive, encoder, copies) | _service(workspace, token, large)
 
-            small = measure(large[: len(large) // 2])
+            small = measure()
+            detector.forget(customer=_CUSTOMER)
+            note(f"Filling the archive to {photos:,} photos")
             # Not the sources, which would each lie at the heart of a cluster.
             sources = {source for _, source in benchmark.truth}
             real = np.stack([description.vectors[0] for name, description in held.items() if name not in sources])
@@ -66,7 +70,7 @@ def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> T
             start = time.perf_counter()
             detector.maintain()
             built = {"index_built_s": time.perf_counter() - start}
-            full = measure(large[len(large) // 2 :]) | built
+            full = measure() | built
     rows = [{"figure": name, "small": small.get(name), "filled": value} for name, value in full.items()]
     return Table("scale", "Search, and 12-megapixel claims through the service, as the archive grows", rows)
 
@@ -135,7 +139,7 @@ def _service(workspace: Workspace, token: str, photos: Sequence[bytes]) -> Figur
         ready = time.perf_counter() - start
         for photo in photos:
             start = time.perf_counter()
-            claim, headers = {"claim": f"sent at {start}"}, {"Authorization": f"Bearer {token}"}
+            claim, headers = {"claim": f"sent at {start}", "customer": _CUSTOMER}, {"Authorization": f"Bearer {token}"}
             http.post(f"{url}/v1/claims", data=claim, files={"photos": photo}, headers=headers).raise_for_status()
             waits.append(1000 * (time.perf_counter() - start))
         memory = sum(child.memory_info().rss for child in psutil.Process().children() if child not in others)

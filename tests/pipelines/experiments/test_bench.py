@@ -1,12 +1,14 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from PIL import Image, ImageEnhance
 
+from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark, Query
 from copydetect.release import STARTER, Encoder
-from pipelines.experiments import table5, workloads
+from pipelines.experiments import table5, tenfold, workloads
 from pipelines.experiments.contenders import Absent, Setup
 from pipelines.tracking import Tracking
 
@@ -51,6 +53,23 @@ def test_the_textbook_ranks_by_inliers_and_flags_nothing(workspace, benchmark, t
     figures = workloads.measure("textbook", setup, benchmark, 2)["benchmark"]
     assert figures["wild_micro_ap"] == 1
     assert "wild_caught" not in figures
+
+
+def test_tenfold_gives_each_work_a_tenth_of_the_photos_and_then_all(benchmark, few_claims, monkeypatch):
+    with pytest.raises(CopydetectError, match="at least 40 references"):
+        tenfold.tenfold(STARTER, benchmark)
+    held = []
+
+    def add(detector, *places):
+        tenfold._add(detector, *places)
+        held.append(detector.archive.records.count())
+
+    monkeypatch.setattr(tenfold, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr(tenfold, "_WORK", {"add": add})
+    photos = {path.name: path for path in sorted(few_claims.rglob("*.jpg"))[:43]}
+    [row] = tenfold.tenfold(STARTER, Benchmark(photos, (), frozenset())).rows
+    assert held == [4, 40]
+    assert row["times_as_long"] == row["many_seconds"] / row["few_seconds"]
 
 
 @pytest.mark.slow
