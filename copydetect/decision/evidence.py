@@ -1,11 +1,14 @@
 """Gathers the evidence for a query and its candidates: match, align, and compare the pixels."""
 
 import itertools
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
+from cachetools import cached
 
 from copydetect.decision.agreement import agreement, strength
 from copydetect.decision.colours import colours
@@ -25,6 +28,8 @@ from copydetect.matching.views import View
 # Of `strength`: below the first a pair is plainly unaligned, and above the second plainly aligned.
 _HOPELESS, _CONVINCING = 0.05, 0.5
 _WITNESS_INLIERS, _PROMISING_INLIERS = 12, 15
+
+Share = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]  # like `map`, perhaps on several threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,7 @@ class Examiner:
         long_shots: Sequence[Sequence[Pairing]] | None = None,
         in_the_running: Callable[[dict[str, float]], bool] = lambda features: True,
         exhaustive: bool = False,
+        share: Share = map,
     ) -> list[Evidence | None]:
         """Tries each candidate's `pairings` until one convinces. One with none is at most a witness.
 
@@ -63,28 +69,31 @@ class Examiner:
         that isn't `in_the_running` even with all its inliers taken as rare.
         """
         photo = cache(query.load)
-        own = cache(lambda number: View(photo(), query.description.quads[number]))
+
+        @cached({}, condition=threading.Condition())
+        def own(number: int) -> View:
+            return self.views.view(query, number) if query.archived else View(photo(), query.description.quads[number])
 
         @cache
         def quick_look(number: int, pairing: Pairing) -> Pool:
             sketch = self.views.sketch(candidates[number], pairing.other_view)
             return self.ensemble.cheapest().pool(own(pairing.view), sketch, (pairing.turns,))
 
-        def best_of(number: int, candidate: Subject) -> Evidence | None:
-            best = None
+        def best_of(number: int) -> Evidence | None:
+            candidate, best = candidates[number], None
             unlikely = long_shots[number] if long_shots else ()
             promising = (one for one in unlikely if _is_promising(quick_look(number, one)))
             for pairing in itertools.chain(pairings[number], promising):
                 inner = _inner(query, pairing.view), _inner(candidate, pairing.other_view)
-                views = own(pairing.view), self.views.view(candidate, pairing.other_view)
-                evidence = self._pair(*views, pairing, inner, exhaustive)
+                other = self.views.view(candidate, pairing.other_view)
+                evidence = self._pair(own(pairing.view), other, pairing, inner, exhaustive)
                 if best is None or evidence.strength > best.strength:
                     best = evidence
                 if best.strength > _CONVINCING:
                     break
             return best
 
-        found = [best_of(*each) for each in enumerate(candidates)]
+        found: list[Evidence | None] = list(share(best_of, range(len(candidates))))
 
         @cache
         def testimony(number: int) -> np.ndarray:
@@ -101,7 +110,7 @@ class Examiner:
             witnesses: list[np.ndarray] | None = None
             if in_doubt and others:
                 heard = in_the_running(evidence.features | rarity(cells, []))
-                witnesses = [testimony(other) for other in others] if heard else [cells]
+                witnesses = list(share(testimony, others)) if heard else [cells]
             return replace(evidence, features=evidence.features | rarity(cells, witnesses))
 
         return [evidence and completed(number, evidence) for number, evidence in enumerate(found)]
@@ -137,6 +146,8 @@ class Examiner:
                 agreed = closer
             else:
                 alignment = replace(alignment, homography=rough.homography)
+        if strength(agreed) <= _CONVINCING:  # one label in two places settles the geometry as well as one scene does
+            pool = self.ensemble.completed(a, b, pool)
         features = {
             "similarity": pairing.similarity,
             "rough_tracked": rough.tracked,

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from copydetect.decision.changes import changed_regions
-from copydetect.decision.evidence import Evidence, Examiner
+from copydetect.decision.evidence import Evidence, Examiner, Share
 from copydetect.decision.fields import DOUBTFUL
 from copydetect.decision.mde import Mde
 from copydetect.decision.reasons import copy_reasons, local_transform
@@ -22,7 +22,7 @@ class Judge:
         self.mde, self.examiner = mde, examiner
 
     def judge(
-        self, query: Subject, candidates: Sequence[Subject], archive_size: int, exhaustive: bool
+        self, query: Subject, candidates: Sequence[Subject], archive_size: int, exhaustive: bool, share: Share
     ) -> list[Judgement]:
         found = {number: _at_sight(query, candidate) for number, candidate in enumerate(candidates)}
         doubtful = {number: candidates[number] for number, judgement in found.items() if judgement is None}
@@ -36,6 +36,7 @@ class Judge:
             long_shots=[one.long_shots for one in screened],
             in_the_running=lambda features: exhaustive or max(self.mde.logits(features)) >= DOUBTFUL,
             exhaustive=exhaustive,
+            share=share,
         )
         for (number, other), glanced, evidence in zip(doubtful.items(), screened, examined, strict=True):
             if evidence is None:
@@ -81,7 +82,7 @@ def _explained(verdict: Verdict, score: float, evidence: Evidence) -> Judgement:
         between_views = sharpened.homography if sharpened.tracked > 0.4 else evidence.homography
         inlier = geometry.within(between_views, pool.matches.a, pool.matches.b, TOLERANCE)
     elif verdict is Verdict.SAME_SCENE:
-        inlier = inlier | pool.epipolar
+        inlier = inlier | pool.epipolar | pool.coherent
     judgement = Judgement(
         verdict, score, evidence.pairing.lead, int(inlier.sum()), matches=pool.in_photos(a, b, inlier)
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from copydetect.decision.mde import Mde, chance
 from copydetect.embedding.description import MUTED, Description, Pairing
+from copydetect.embedding.framing import is_backdrop
 
 # With fewer candidates there is no crowd to stand out from, and little to save.
 _CROWD = 6
@@ -33,7 +34,10 @@ class Screened:
 
 def glances(query: Description, candidates: Sequence[Description]) -> list[list[Glance]]:
     """For each candidate, its best pair of views and perhaps a close second, set against the other candidates."""
-    pairings = [query.pairings(candidate) for candidate in candidates]
+    pairings = [
+        [one for one in query.pairings(candidate) if not is_backdrop(query, one.view, candidate, one.other_view)]
+        for candidate in candidates
+    ]
     # Each photo of a collage may have a source of its own.
     best = np.full(len(query.vectors), -np.inf)
     for own in pairings:

@@ -17,13 +17,13 @@ def cells_of(points: np.ndarray, size: Size) -> np.ndarray:
 
 
 def spread(pool: Pool, a: View, b: View) -> dict[str, float]:
-    """Of the homography's inliers (`plane`), and of those that fit two cameras (`scene`)."""
+    """Of the homography's inliers (`plane`), those that fit two cameras (`scene`), and the coherent (`layout`)."""
     matches = pool.matches
     found = {
         "depth_inliers": float(np.log1p((pool.epipolar & ~matches.inlier).sum())),
         "inlier_share": pool.support / (len(matches) + 10),
     }
-    for name, kept in (("plane", matches.inlier), ("scene", pool.epipolar)):
+    for name, kept in (("plane", matches.inlier), ("scene", pool.epipolar), ("layout", pool.coherent)):
         sides = [(matches.a[kept], a.size), (matches.b[kept], b.size)]
         cells = [len(set(cells_of(*side))) / _GRID**2 for side in sides]
         hulls = [cv2.contourArea(cv2.convexHull(p)) / np.prod(size) if len(p) > 2 else 0.0 for p, size in sides]

@@ -28,12 +28,16 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A photo up for judgement. `load` is called only if its pixels are needed."""
+    """A photo up for judgement. `load` is called only if its pixels are needed.
+
+    A query that is `archived` will be a candidate in its turn, so what is extracted from it is kept.
+    """
 
     digest: str
     description: Description
     load: Callable[[], Photo]
     claim: Claim = field(default_factory=Claim)
+    archived: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -92,10 +92,16 @@ class Checking:
     def _judged(self, query: Description, candidates: tuple[Candidate, ...]) -> list[Match]:
         if not candidates:
             return []
-        subject = Subject(self.job.digest, query, self.job.pixels, self._claim)
+        subject = Subject(self.job.digest, query, self.job.pixels, self._claim, archived=self.add)
         others = [Subject(c.record.digest, c.description, self._loader(c.record), c.record.claim) for c in candidates]
         with timed("judge", self.job):
-            found = self.view.release.judge(subject, others, archive_size=self.view.files, exhaustive=self.exhaustive)
+            found = self.view.release.judge(
+                subject,
+                others,
+                archive_size=self.view.files,
+                exhaustive=self.exhaustive,
+                share=self.engines.workers.share,
+            )
         return [Match.of(self._claim, c.record, judgement) for c, judgement in zip(candidates, found, strict=True)]
 
     def _loader(self, record: Record) -> Callable[[], Photo]:

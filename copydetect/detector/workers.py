@@ -18,7 +18,7 @@ _BATCH = 8
 
 
 class Workers:
-    """Shared by all callers. Work that is handed to it must never wait for other work of its own."""
+    """Shared by all callers. Work that is handed to it must never wait for work of its own, but by `share`."""
 
     def __init__(self, threads: int | None) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -49,6 +49,16 @@ class Workers:
         finally:
             for future in pending:
                 future.cancel()
+
+    def share(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """For work that is under way: idle threads take items from the front, and the caller does the rest."""
+        offers = [(item, self._pool.submit(work, item)) for item in items]
+        try:
+            own = {offer: work(item) for item, offer in reversed(offers) if offer.cancel()}
+        finally:
+            for _, offer in offers:
+                offer.cancel()
+        return [own[offer] if offer in own else offer.result() for _, offer in offers]
 
     def batches(self, items: Iterable[T]) -> Iterator[list[T]]:
         """The first few go singly, so that the photos of one claim spread over the cores."""

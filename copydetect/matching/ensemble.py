@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from copydetect.photos import Photo
 TOLERANCE = 5.0  # in a view's pixels
 # With this many inliers the geometry is settled, and dearer matchers or other poses would add nothing.
 _SETTLED = 25
+_COMPANY = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +27,18 @@ class Pool:
     homography: np.ndarray | None
     epipolar: np.ndarray
     pose: Pose
+    last_matcher: str
 
     @property
     def support(self) -> int:
         return int(self.matches.inlier.sum())
+
+    @cached_property
+    def coherent(self) -> np.ndarray:
+        """The last matcher's matches that keep their neighbours. Goods that moved against the background still do."""
+        coherent = self.matches.matcher == self.last_matcher
+        coherent[coherent] = geometry.in_company(self.matches.a[coherent], self.matches.b[coherent], _COMPANY)
+        return coherent
 
     def in_photos(self, a: View, b: View, inlier: np.ndarray) -> Correspondences:
         found = self.matches
@@ -50,9 +60,14 @@ class EnsembleMatch:
 
     def pool(self, a: View, b: View, turns: Sequence[int] = (0,), *, exhaustive: bool = False) -> Pool:
         """The best pool over A's poses: each of `turns`, plain and mirrored. Matchers join in order, while in doubt."""
-        found: dict[Pose, list[tuple[np.ndarray, np.ndarray]]] = {
-            Pose(turn, mirrored): [] for turn in turns for mirrored in (False, True)
-        }
+        return self._best(a, b, [Pose(turn, mirrored) for turn in turns for mirrored in (False, True)], exhaustive)
+
+    def completed(self, a: View, b: View, pool: Pool) -> Pool:
+        """The pool with the matchers that it was settled without."""
+        return pool if pool.last_matcher == self.matchers[-1].name else self._best(a, b, [pool.pose], exhaustive=True)
+
+    def _best(self, a: View, b: View, poses: Sequence[Pose], exhaustive: bool) -> Pool:
+        found: dict[Pose, list[tuple[np.ndarray, np.ndarray]]] = {pose: [] for pose in poses}
         for matcher in self.matchers:
             pools = []
             for pose, matches in found.items():
@@ -70,10 +85,12 @@ class EnsembleMatch:
 
     def _filtered(self, found: list[tuple[np.ndarray, np.ndarray]], pose: Pose) -> Pool:
         a, b = (np.concatenate(points).astype(np.float32) for points in zip(*found, strict=True))
-        names = np.repeat([matcher.name for matcher in self.matchers[: len(found)]], [len(a) for a, _ in found])
+        heard = [matcher.name for matcher in self.matchers[: len(found)]]
+        names = np.repeat(heard, [len(a) for a, _ in found])
         kept = geometry.one_to_one(a, b)
         homography, inlier = geometry.fit_homography(a[kept], b[kept], self.estimator, TOLERANCE)
-        return Pool(Correspondences(a[kept], b[kept], names[kept], inlier), homography, np.zeros_like(inlier), pose)
+        matches = Correspondences(a[kept], b[kept], names[kept], inlier)
+        return Pool(matches, homography, np.zeros_like(inlier), pose, heard[-1])
 
     def _with_epipolar(self, pool: Pool) -> Pool:
         precise = np.isin(pool.matches.matcher, [matcher.name for matcher in self.matchers if matcher.precise])

@@ -70,16 +70,20 @@ def epipolar_inliers(a: np.ndarray, b: np.ndarray, estimator: str, tolerance: fl
     An epipolar line lets chance matches through, so a match must also keep some of its neighbours.
     """
     inlier = np.zeros(len(a), bool)
-    if len(a) < 2 * FEWEST:
-        return inlier
-    near_a, near_b = _neighbours(a), _neighbours(b)
-    company = np.flatnonzero((near_a[:, :, None] == near_b[:, None]).sum((1, 2)) >= 2)
+    company = np.flatnonzero(in_company(a, b, 2))
     if len(company) >= 2 * FEWEST:
         options = ESTIMATORS[estimator], tolerance, 0.99, 400
         matrix, kept = _estimated(cv2.findFundamentalMat, a[company], b[company], *options)
         if matrix is not None:
             inlier[company[kept.ravel() > 0]] = True
     return inlier
+
+
+def in_company(a: np.ndarray, b: np.ndarray, fewest: int) -> np.ndarray:
+    """The matches that have `fewest` of their six nearest neighbours in A as neighbours in B too."""
+    if len(a) < 2 * FEWEST:
+        return np.zeros(len(a), bool)
+    return (_neighbours(a)[:, :, None] == _neighbours(b)[:, None]).sum((1, 2)) >= fewest
 
 
 def _neighbours(points: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from copydetect.decision import Judgement, Subject
-from copydetect.decision.evidence import Examiner
+from copydetect.decision.evidence import Examiner, Share
 from copydetect.decision.judge import Judge
 from copydetect.decision.mde import Mde
 from copydetect.embedding import DIMENSION, Description
@@ -70,10 +70,16 @@ class Release:
         return self.encoder.describe(photos, query)
 
     def judge(
-        self, query: Subject, candidates: Sequence[Subject], *, archive_size: int, exhaustive: bool = False
+        self,
+        query: Subject,
+        candidates: Sequence[Subject],
+        *,
+        archive_size: int,
+        exhaustive: bool = False,
+        share: Share = map,
     ) -> list[Judgement]:
         """One judgement for each candidate. Pass them together: they show one another what is common."""
-        return self._judge.judge(query, candidates, archive_size, exhaustive)
+        return self._judge.judge(query, candidates, archive_size, exhaustive, share)
 
     def compare(self, a: Photo, b: Photo) -> Judgement:
         return self._judge.compare(self._subject(a), self._subject(b))

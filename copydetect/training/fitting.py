@@ -31,6 +31,11 @@ SCENE_FEATURES = (
     "scene_least_cells",
     "scene_least_hull",
     "scene_most_hull",
+    "layout_inliers",
+    "layout_outer",
+    "layout_middle",
+    "layout_least_cells",
+    "layout_least_hull",
     "plane_inliers",
     "plane_least_hull",
     "depth_inliers",
@@ -85,7 +90,7 @@ def fit_mde(
     copies = gather(loaded, examiner, draw_trial(fit, queries, seed=1))
     pairs = scenes.numbered(scenes.same_scene)
     shots = None
-    if len(pairs) >= FEWEST_SCENES and names != ["dense"]:
+    if len(pairs) >= FEWEST_SCENES:
         shots = gather(loaded, examiner, draw_scene_trial(scenes, pairs, queries // 4 + 8, seed=2))
     earlier = files.read_json(champion / files.RELEASE) if champion else None
     mde, report = fit_engine(
@@ -128,9 +133,8 @@ def fit_engine(
         if kept and kept.scene_bar:
             scene_bar = steadied(scene_bar, figures["queries"], kept.scene_bar.rarer(rarer))
         metrics |= {f"fit_scene_{name}": value for name, value in figures.items()}
-    elif champion and champion.scene and champion.scene_bar and "sift" in matchers:
-        scene = champion.scene
-        scene_bar = champion.scene_bar.rarer(rarer)
+    elif kept and kept.scene and kept.scene_bar:  # other matchers find more or fewer matches, and would mislead it
+        scene, scene_bar = kept.scene, kept.scene_bar.rarer(rarer)
         notes.append(f"Fewer than {FEWEST_SCENES} same-scene pairs: same_scene is decided as the champion decides it.")
     else:
         notes.append(

@@ -9,6 +9,7 @@ import pytest
 from copydetect.augment import Edited, everyday, frames, screenshots, table6
 from copydetect.augment.sample import draw_scene
 from copydetect.decision import Subject
+from copydetect.decision.evidence import Examiner
 from copydetect.locator.quads import corners, project
 from copydetect.photos import decode
 
@@ -100,6 +101,29 @@ def test_the_cascade_gives_the_exhaustive_verdicts_and_spares_unlikely_candidate
 
     twins = [replace(candidates[1], digest=f"twin {number}") for number in range(10)]
     assert {found.verdict for found in starter.judge(query, twins, archive_size=10)} == {"copy"}
+
+
+def test_a_label_that_settles_the_geometry_does_not_spare_the_last_matcher_but_a_copy_does(starter):
+    photo, elsewhere = scene(1), scene(2)
+    elsewhere[110:280, 170:350] = photo[110:280, 170:350]
+    query, *others = (starter._subject(decode(pixels)) for pixels in (photo, photo[20:, 20:], elsewhere))
+    pairings = [query.description.pairings(other.description)[:1] for other in others]
+    copy, label = Examiner(starter.ensemble(["sift", "dense"])).examine(query, others, pairings)
+    assert (label.pool.matches.inlier & (label.pool.matches.matcher == "sift")).sum() >= 25
+    assert [set(found.pool.matches.matcher[found.pool.coherent]) for found in (copy, label)] == [{"sift"}, {"dense"}]
+
+
+@pytest.mark.parametrize("archived", [True, False])
+def test_only_a_query_that_joined_the_archive_leaves_its_features_for_the_next(starter, archived):
+    def subject(photo, load, **options):
+        return Subject(photo.digest, starter.describe([photo], query=True)[0], load, **options)
+
+    first, second, third = (decode(scene(31 + archived)[crop:]) for crop in (0, 20, 40))
+    starter.judge(subject(second, lambda: second, archived=archived), [subject(first, lambda: first)], archive_size=1)
+    loads = []
+    candidate = subject(second, lambda: loads.append(1) or second)
+    assert starter.judge(subject(third, lambda: third), [candidate], archive_size=2)[0].verdict == "copy"
+    assert bool(loads) != archived
 
 
 def test_on_known_warps_the_median_corner_error_is_under_two_pixels(starter, real):

@@ -73,6 +73,17 @@ def test_few_queries_barely_move_the_champions_bar_and_many_replace_it():
     assert steadied(own, 1e6, champion).at(1000) == pytest.approx(5.0, abs=0.01)
 
 
+@pytest.mark.parametrize(("matchers", "inherits"), [(["sift", "dense"], True), (["sift", "loftr"], False)])
+def test_without_second_shots_only_the_champions_matchers_inherit_its_scene_head(plain, matchers, inherits):
+    mde = replace(plain, scene=plain.copy, scene_bar=plain.copy_bar).to_json()
+    champion = {"mde": mde, "fitted_on": {"matchers": ["sift", "dense"]}, "card": {"flag_share": 0.005}}
+    glance = dict.fromkeys(plain.screen.head.names, 0.0)
+    made = [Case(glance, evidence(n % 2), n % 2 == 1, Picture(n), str(n), STRANGERS) for n in range(20)]
+    refitted, report = fit_engine(Cases(tuple(made), 1000), None, Cases((), 1), 0.005, champion, matchers)
+    assert (refitted.scene is not None) == inherits
+    assert ("finds copies, but no second shots" in report.notes[0]) != inherits
+
+
 def test_a_small_trial_barely_moves_the_champions_head_and_as_many_reviews_do(plain):
     champion = {"mde": plain.to_json(), "fitted_on": {"matchers": ["sift"]}, "card": {"flag_share": 0.005}}
     glance = dict.fromkeys(plain.screen.head.names, 0.0)

@@ -46,6 +46,16 @@ def test_no_spot_is_matched_twice():
     assert geometry.one_to_one(a, b).tolist() == [0, 2]
 
 
+def test_goods_and_background_that_move_apart_both_keep_their_neighbours_and_chance_matches_do_not():
+    rng = np.random.default_rng(0)
+    a = rng.uniform(0, 300, (200, 2))
+    goods = np.abs(a - 150).max(1) < 80
+    b = np.where(goods[:, None], (a - 150) @ [[0.9, 0.4], [-0.4, 0.9]] + 160, a * 1.1)
+    kept = geometry.in_company(a, b, 3)
+    assert kept[goods].mean() > 0.8 and kept[~goods].mean() > 0.8
+    assert geometry.in_company(a, rng.permutation(b), 3).mean() < 0.02
+
+
 def test_two_cameras_explain_what_no_homography_does():
     rng = np.random.default_rng(0)
     points = rng.uniform((-2, -2, 4), (2, 2, 7), (200, 3))

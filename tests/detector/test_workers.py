@@ -1,0 +1,38 @@
+import threading
+
+import pytest
+
+from copydetect.detector.workers import Workers
+
+
+@pytest.fixture
+def workers():
+    yield (two := Workers(2))
+    two.close()
+
+
+def test_an_idle_thread_takes_a_share_of_a_lone_job(workers):
+    both = threading.Barrier(2, timeout=30)
+
+    def square(number):
+        both.wait()
+        return number**2
+
+    assert list(workers.map(lambda numbers: workers.share(square, numbers), [(2, 3)])) == [[4, 9]]
+
+
+def test_jobs_that_fill_every_thread_do_their_own_shares(workers):
+    both = threading.Barrier(2, timeout=30)
+
+    def job(first):
+        both.wait()
+        done = workers.share(lambda number: (number, threading.current_thread()), range(first, first + 3))
+        both.wait()
+        return [number for number, thread in done if thread is threading.current_thread()]
+
+    assert list(workers.map(job, (0, 10))) == [[0, 1, 2], [10, 11, 12]]
+
+
+def test_a_share_that_fails_fails_its_job(workers):
+    with pytest.raises(ZeroDivisionError):
+        list(workers.map(lambda numbers: workers.share(lambda number: 1 / number, numbers), [(0, 1, 2)]))
