@@ -27,8 +27,10 @@ def test_the_compose_file_needs_its_secrets_and_publishes_only_on_loopback(compo
 @pytest.mark.slow
 def test_retraining_goes_from_trigger_to_promotion_on_workers_that_share_no_disk(stores, tmp_path):
     stack, claims = stores, tmp_path / "claims"
-    # Two steps of training can't beat the starter: this is a test of the way there.
-    stack.overrides = {"COPYDETECT_GATE__REQUIRE_BETTER": "false", "COPYDETECT_GATE__TOLERANCE": "0.5"}
+    # This is a test of the way there. Two steps of training can't beat the starter, and of the twelve honest queries
+    # the starter itself flags two: one book's cover on other floors, cropped or washed out until little else is left.
+    lenient = {"REQUIRE_BETTER": "false", "TOLERANCE": "0.5", "MAX_HONEST_FLAGGED": "0.2"}
+    stack.overrides = {f"COPYDETECT_GATE__{name}": value for name, value in lenient.items()}
     client = stack.environment("worker", "client")
 
     def copydetect(*arguments, env=client):
