@@ -11,6 +11,9 @@ from copydetect.decision.verdicts import Verdict
 from copydetect.photos import Claim
 
 _ARRAYS = ("centre", "scale", "direct", "hidden", "hidden_bias", "output")
+# Log odds. Once the pixels prove a copy, its odds level off a little above these, however plain the copy is. A bar that
+# went on rising with the archive would pass them all.
+_PROVEN = 6.0
 
 
 def chance(logit: float) -> float:
@@ -61,9 +64,10 @@ class Bar:
         """The bar that honest photos pass so many times more rarely."""
         return replace(self, level=self.level + self.tail * float(np.log(times)))
 
-    def at(self, archive_size: int) -> float:
-        """Never below even odds, and never lower for a smaller archive than for the one that was measured."""
-        return max(0.0, self.level + self.tail * float(np.log(max(1.0, archive_size / self.archive_size))))
+    def at(self, archive_size: int, ceiling: float = np.inf) -> float:
+        """Never below even odds or `level`. The archive's size raises it as far as `ceiling`."""
+        risen = self.rarer(max(1.0, archive_size / self.archive_size)).level
+        return max(0.0, self.level, min(risen, ceiling))
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +105,7 @@ class Mde:
         if self.fields:
             shift = self.fields.shift(max(copy, scene), *claims)
             copy, scene = copy + shift, scene + shift
-        is_copy = copy >= self.copy_bar.at(archive_size)
+        is_copy = copy >= self.copy_bar.at(archive_size, _PROVEN)
         is_scene = self.scene_bar is not None and scene >= self.scene_bar.at(archive_size)
         # One flat transform explains a copy. Many matches that only two cameras explain mean a second shot.
         has_depth = features["depth_inliers"] > max(np.log1p(15), features["plane_inliers"] - np.log(4))

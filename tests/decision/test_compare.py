@@ -103,6 +103,14 @@ def test_the_cascade_gives_the_exhaustive_verdicts_and_spares_unlikely_candidate
     assert {found.verdict for found in starter.judge(query, twins, archive_size=10)} == {"copy"}
 
 
+@pytest.mark.parametrize("archive_size", [10**6, 10**9])
+def test_the_starter_still_flags_a_plain_copy_in_a_huge_archive(starter, archive_size):
+    query = starter._subject(decode(edited(scene(21), everyday.crop).pixels))
+    candidates = [starter._subject(decode(scene(number))) for number in (21, 22)]
+    found = starter.judge(query, candidates, archive_size=archive_size)
+    assert [one.verdict for one in found] == ["copy", "distinct"]
+
+
 def test_a_label_that_settles_the_geometry_does_not_spare_the_last_matcher_but_a_copy_does(starter):
     photo, elsewhere = scene(1), scene(2)
     elsewhere[110:280, 170:350] = photo[110:280, 170:350]

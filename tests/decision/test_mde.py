@@ -33,6 +33,12 @@ def test_the_bar_rises_with_the_archive_and_never_falls(plain):
     assert plain.decide(evidence(0.5), STRANGERS, 1)[0] == "distinct"
 
 
+def test_a_proven_copy_is_flagged_in_any_archive_unless_the_shop_asked_for_a_higher_bar(plain):
+    assert [plain.decide(evidence(odds), STRANGERS, 10**9)[0] for odds in (5.9, 6.1)] == ["distinct", "copy"]
+    strict = replace(plain, copy_bar=Bar(8.0, 1.0, 1000))
+    assert [strict.decide(evidence(odds), STRANGERS, 10**9)[0] for odds in (7.9, 8.1)] == ["distinct", "copy"]
+
+
 @pytest.mark.parametrize("share", [0.02, 0.001])
 def test_the_bar_lets_through_about_the_share_of_honest_photos_that_was_asked_for(share):
     rng = np.random.default_rng(0)
