@@ -6,7 +6,7 @@ import numpy as np
 from copydetect.decision.verdicts import Box
 from copydetect.locator.quads import project
 from copydetect.matching.alignment import laid_over
-from copydetect.matching.views import View
+from copydetect.matching.pair import AlignedPair
 
 _SHRINK = 2
 _SMALLEST = 0.003  # of the shared area
@@ -15,8 +15,9 @@ _MOST_BOXES = 8
 _NEAR = np.ones((3, 3), np.uint8)
 
 
-def changed_regions(a: View, b: View, homography: np.ndarray) -> tuple[Box, ...]:
+def changed_regions(pair: AlignedPair) -> tuple[Box, ...]:
     """Boxes in the full-size pixels of A's photo, the largest first. A change of colour all over is no change."""
+    a, b, homography = pair.a, pair.b, pair.homography
     size = a.size[0] // _SHRINK, a.size[1] // _SHRINK
     first, second = (
         cv2.GaussianBlur(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).astype(np.float32), (0, 0), 1.2)

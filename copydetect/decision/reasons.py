@@ -6,6 +6,7 @@ import numpy as np
 from copydetect.locator.quads import area, project
 from copydetect.matching.alignment import covered, laid_over, share_covered
 from copydetect.matching.geometry import jacobian
+from copydetect.matching.pair import AlignedPair
 from copydetect.matching.views import View
 
 _FRAMED = 0.85
@@ -17,10 +18,13 @@ def local_transform(a: View, homography: np.ndarray) -> np.ndarray:
     return jacobian(homography, project(a.to_photo, np.array([a.size]) / 2))[0]
 
 
-def copy_reasons(
-    a: View, b: View, between_views: np.ndarray, between_photos: np.ndarray, changed: int
-) -> tuple[str, ...]:
+def is_mirrored(pair: AlignedPair) -> bool:
+    return bool(np.linalg.det(local_transform(pair.a, pair.between_photos)) < 0)
+
+
+def copy_reasons(pair: AlignedPair, changed: int) -> tuple[str, ...]:
     """How A differs from B."""
+    a, b, between_views, between_photos = pair.a, pair.b, pair.homography, pair.between_photos
     local = local_transform(a, between_photos)
     found = [*_pose(local), *_framing(a, b, between_views)]
     scale = abs(np.linalg.det(local)) ** -0.5
