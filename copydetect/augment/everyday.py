@@ -137,3 +137,40 @@ def stain(picture: Edited, rng: Rng, _: Others) -> Edited:
     cv2.rectangle(marked, (0, 0), picture.size, colour, -1)
     weight = cv2.blur(mask, (between(rng, 1, 9),) * 2).astype(np.float32) * (rng.uniform(0.45, 0.95) / 255)
     return picture.painted(cv2.blendLinear(marked, picture.pixels, weight, 1 - weight))
+
+
+def close_up(picture: Edited, rng: Rng, others: Others) -> Edited:
+    """A small part, enlarged, often with damage painted on."""
+    width, height = (np.array(picture.size) * rng.uniform(0.28, 0.55)).astype(int).clip(8).tolist()
+    x, y = (rng.uniform(0.15, 0.85, 2) * (np.array(picture.size) - (width, height))).astype(int).tolist()
+    part = picture.cropped(x, y, width, height).within(*[max(picture.size) * rng.uniform(0.6, 1)] * 2)
+    return stain(part, rng, others) if rng.random() < 0.6 else part
+
+
+def negative(picture: Edited, rng: Rng, _: Others) -> Edited:
+    return picture.painted(255 - picture.pixels)
+
+
+def trim(picture: Edited, rng: Rng, _: Others) -> Edited:
+    """A little off each side, as people tidy a screenshot."""
+    left, top, right, bottom = (
+        (rng.uniform(0, 0.14, 4) * (rng.random(4) < 0.7) * (picture.size * 2)).astype(int).tolist()
+    )
+    return picture.cropped(left, top, picture.size[0] - left - right, picture.size[1] - top - bottom)
+
+
+def forward(picture: Edited, rng: Rng, _: Others) -> Edited:
+    """As a messenger passes it on: smaller, and compressed again."""
+    smaller = picture.resized(*np.array(picture.size) * rng.uniform(0.5, 0.95))
+    return smaller.painted(recompress(smaller.pixels, between(rng, 40, 85)))
+
+
+def overwrite(picture: Edited, rng: Rng, _: Others) -> Edited:
+    """A line of text near the middle is covered in the paper's colour, and written anew."""
+    pixels, size = picture.pixels.copy(), max(picture.size) / rng.uniform(45, 70)
+    x, y = (rng.uniform(0.35, 0.55, 2) * picture.size).astype(int).tolist()
+    letters = between(rng, 4, 10)
+    patch = pixels[y : y + round(1.5 * size), x : x + round(0.75 * letters * size)]
+    patch[:] = np.quantile(patch, 0.75, axis=(0, 1))
+    write(pixels, words(rng, letters), x, y + round(1.1 * size), size, (40, 40, 40))
+    return picture.painted(pixels)

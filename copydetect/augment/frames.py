@@ -99,3 +99,16 @@ def print_photo(picture: Edited, rng: Rng, others: Others) -> Edited:
     inked = picture.painted(mix(picture.pixels, np.diag(rng.uniform(0.7, 0.9, 3)), rng.uniform(10, 40)))
     margin = rng.uniform(0.02, 0.12) * (rng.random() < 0.7)
     return _rephotographed(_mounted(inked, margin, between(rng, 215, 255)), rng, others())
+
+
+def story(picture: Edited, rng: Rng, _: Others) -> Edited:
+    """Tilted on a blurred copy of itself."""
+    width = round(picture.size[0] * rng.uniform(1.15, 1.5))
+    size = width, max(round(width * 1.7), round(picture.size[1] * 1.15))
+    matrix = np.vstack(
+        [cv2.getRotationMatrix2D((picture.size[0] / 2, picture.size[1] / 2), rng.normal(0, 9), 1), [0, 0, 1]]
+    )
+    matrix[:2, 2] += (np.array(size) - picture.size) / 2
+    mask = warp(np.full(picture.size[::-1], 255, np.uint8), matrix, size, (0,)) // 128
+    page = cv2.copyTo(warp(picture.pixels, matrix, size), mask, _blurred(picture.pixels, *size, between(rng, 16, 60)))
+    return picture.moved(page, matrix)
