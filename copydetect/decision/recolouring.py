@@ -1,0 +1,64 @@
+"""The colour curves and the uneven light that turn one picture into another."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.polynomial.legendre import legvander2d
+
+Sample = tuple[np.ndarray, np.ndarray]  # rows and columns
+
+_BLOWN = 253  # a level that may have been clipped
+_FIELD = 24  # points a side at which the light is worked out
+_BENDS = np.diag([0] * 3 + [1] * 6 + [0] + [1] * 16)  # the terms beyond a plain matrix and an offset
+# How much they are held back, round by round. Free from the start, they would bend to fit a large stain.
+_STIFFNESS = 1e4, 1e4, 10, 0.1, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Recolouring:
+    """`weights` is (26, 3), for three powers of each channel, nine fields of added light, and eight of gain.
+
+    `error` is the mean that is left, as a share of the target's own spread.
+    """
+
+    weights: np.ndarray
+    error: float
+
+    @classmethod
+    def fit(cls, source: np.ndarray, target: np.ndarray, sample: Sample) -> Self:
+        """From uint8 (H, W, 3) to another. What it can't explain, such as a painted stain, has no say."""
+        colours, wanted = source[sample] / 128 - 1, target[sample].astype(float)
+        light, squares = _fields(*sample, source.shape), colours * colours
+        terms = np.hstack([colours, squares, squares * colours, light, light[:, 1:] * colours.mean(1, keepdims=True)])
+        unclipped = np.where(wanted.max(1) < _BLOWN, 1, 0.05)  # some say, or a white page would have no fit
+        trusted = terms.T * unclipped
+        for stiffness in _STIFFNESS:
+            weights = np.linalg.solve(
+                trusted @ terms + stiffness * _BENDS + 1e-4 * np.eye(len(_BENDS)), trusted @ wanted
+            )
+            errors = np.linalg.norm((terms @ weights).clip(0, 255) - wanted, axis=1)
+            # Geman and McClure's weights, at three times the usual error
+            trusted = terms.T * (unclipped / (1 + (errors / (3 * np.median(errors) + 3)) ** 2) ** 2)
+        return cls(weights, float(errors.mean() / (np.linalg.norm(wanted.std(0)) + 1)))
+
+    def apply(self, source: np.ndarray) -> np.ndarray:
+        curves, added, gained = np.split(self.weights, [9, 18])
+        light = _fields(*np.indices((_FIELD, _FIELD)), (_FIELD, _FIELD))
+        result, gain = (
+            cv2.resize(field.astype(np.float32), source.shape[1::-1])
+            for field in (light @ added, light[..., 1:] @ gained)
+        )
+        colours = cv2.LUT(source, np.arange(256, dtype=np.float32) / 128 - 1)
+        gain *= cv2.transform(colours, np.full((3, 3), 1 / 3))
+        result += gain
+        squares = colours * colours
+        for power, matrix in zip((colours, squares, squares * colours), np.split(curves, 3), strict=True):
+            result += cv2.transform(power, matrix.T)
+        return cv2.convertScaleAbs(np.maximum(result, 0, out=result))
+
+
+def _fields(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(…, 9): smooth fields over a frame of `shape`, the first of them even."""
+    return legvander2d((rows + 0.5) / shape[0] * 2 - 1, (columns + 0.5) / shape[1] * 2 - 1, (2, 2))
