@@ -40,20 +40,23 @@ def _turned(points: np.ndarray, angle: float) -> np.ndarray:
 
 
 def any_ground(photo: np.ndarray, rng: Rng) -> np.ndarray:
-    """Uint8 (SIDE, SIDE, 3): the photo, perhaps out of focus; a drawn floor; or a bare desk."""
+    """A place, as uint8 (SIDE, SIDE, 3): the photo, perhaps out of focus; a drawn floor; or a desk with clutter."""
     kind = rng.random()
     if kind < 0.55:
         ground = cv2.resize(photo, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
         return cv2.GaussianBlur(ground, (0, 0), rng.uniform(1.5, 5)) if kind < 0.15 else ground
     if kind < 0.75:
         return draw_floor(between(rng, 0, 1 << 20), rng)
-    desk = blank(SIDE, SIDE, colour(rng, (0, 0.45), (0.15, 0.95)))
-    grain = clouds(rng, (between(rng, 100, 300), between(rng, 6, 300)))
-    desk = shade(desk, 1 + 0.04 * clouds(rng, 4) + rng.uniform(0, 0.04) * grain)
-    if rng.random() < 0.5:  # what else is on it, at one edge
-        depth = between(rng, SIDE / 6, SIDE / 3.5)
-        desk[:depth] = cv2.resize(photo, (SIDE, SIDE))[:depth]
+    desk, depth = bare_desk(rng, rng), between(rng, SIDE / 4, SIDE / 2.5)
+    desk[:depth] = cv2.resize(photo, (SIDE, SIDE))[:depth]
     return np.ascontiguousarray(np.rot90(desk, between(rng, 0, 3)))
+
+
+def bare_desk(style: Rng, patch: Rng) -> np.ndarray:
+    """A ground that shows no place. Desks of one `style` have one colour."""
+    desk = blank(SIDE, SIDE, colour(style, (0, 0.3), (0.1, 0.95)))
+    grain = clouds(patch, (between(style, 100, 300), between(style, 6, 300)))
+    return shade(desk, 1 + 0.04 * clouds(patch, 4) + style.uniform(0, 0.04) * grain)
 
 
 def shoot(ground: np.ndarray, goods: np.ndarray, placing: Placing, rng: Rng, side: int = 640) -> np.ndarray:

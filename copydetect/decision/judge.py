@@ -1,4 +1,4 @@
-"""From a query and its candidates to judgements, matching only as far as a verdict is in doubt."""
+"""From a query and its candidates to judgements: screen, examine, decide, and say why."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,45 +6,44 @@ from dataclasses import replace
 import numpy as np
 
 from copydetect.decision.changes import changed_regions
-from copydetect.decision.evidence import Evidence, Examiner, Share
-from copydetect.decision.fields import DOUBTFUL
-from copydetect.decision.mde import Mde
-from copydetect.decision.reasons import copy_reasons, local_transform
-from copydetect.decision.screen import screen
+from copydetect.decision.evidence import Evidence
+from copydetect.decision.examiner import Examiner, Plan, Share
+from copydetect.decision.mde import Mde, chance
+from copydetect.decision.network import Kind
+from copydetect.decision.reasons import copy_reasons, is_mirrored
+from copydetect.decision.screen import Screen
 from copydetect.decision.verdicts import Judgement, Subject, Verdict
+from copydetect.embedding.framing import unframed
 from copydetect.matching import geometry
 from copydetect.matching.alignment import refine
 from copydetect.matching.ensemble import TOLERANCE
 
+# Log odds, taken off the screen's for a candidate that it dropped: the score is tiny, but keeps retrieval's order.
+_UNEXAMINED = 10
+_LIKENESS: dict[Kind | None, tuple[str, ...]] = {
+    Kind.SAME_PRODUCT: ("the same product, in another place",),
+    Kind.SAME_PLACE: ("other goods, in the same place",),
+    Kind.SAME_FORM: ("the same form, with other details",),
+    Kind.SAME_FRAME: ("the same page or stamp, with another photo",),
+}
+
 
 class Judge:
-    def __init__(self, mde: Mde, examiner: Examiner) -> None:
-        self.mde, self.examiner = mde, examiner
+    def __init__(self, screen: Screen, examiner: Examiner, mde: Mde) -> None:
+        self.screen, self.examiner, self.mde = screen, examiner, mde
 
-    def judge(
-        self, query: Subject, candidates: Sequence[Subject], archive_size: int, exhaustive: bool, share: Share
-    ) -> list[Judgement]:
+    def judge(self, query: Subject, candidates: Sequence[Subject], exhaustive: bool, share: Share) -> list[Judgement]:
         found = {number: _at_sight(query, candidate) for number, candidate in enumerate(candidates)}
         doubtful = {number: candidates[number] for number, judgement in found.items() if judgement is None}
-        screened = screen(
-            self.mde, query.description, [other.description for other in doubtful.values()], exhaustive=exhaustive
-        )
-        examined = self.examiner.examine(
-            query,
-            list(doubtful.values()),
-            [one.pairings for one in screened],
-            long_shots=[one.long_shots for one in screened],
-            in_the_running=lambda features: exhaustive or max(self.mde.logits(features)) >= DOUBTFUL,
-            exhaustive=exhaustive,
-            share=share,
-        )
-        for (number, other), glanced, evidence in zip(doubtful.items(), screened, examined, strict=True):
+        glances = self.screen.glances(query.description, [other.description for other in doubtful.values()])
+        plans = self.screen.plans(glances, exhaustive=exhaustive)
+        examined = self.examiner.examine(query, list(doubtful.values()), plans, exhaustive=exhaustive, share=share)
+        for (number, other), own, evidence in zip(doubtful.items(), glances, examined, strict=True):
             if evidence is None:
-                similarity = query.description.similarity(other.description)
-                found[number] = Judgement(Verdict.DISTINCT, glanced.score, similarity)
+                score = chance(max(self.screen.logit(glance.features) for glance in own) - _UNEXAMINED)
+                found[number] = Judgement(Verdict.DISTINCT, score, query.description.similarity(other.description))
             else:
-                verdict, score = self.mde.decide(evidence.features, (query.claim, other.claim), archive_size)
-                found[number] = _explained(verdict, score, evidence)
+                found[number] = self._judged(evidence, query, other)
         return [judgement for judgement in found.values() if judgement is not None]
 
     def compare(self, a: Subject, b: Subject) -> Judgement:
@@ -52,9 +51,40 @@ class Judge:
         if known := _at_sight(a, b):
             return known
         first, second = sorted((a, b), key=lambda subject: subject.digest)
-        evidence = self.examiner.examine_alone(first, second)
-        verdict, score = self.mde.decide(evidence.features, (a.claim, b.claim), archive_size=1)
-        return _explained(verdict, score, evidence if first is a else _swapped(evidence))
+        evidence = examine_alone(first, second, self.screen, self.examiner)
+        return self._judged(evidence if first is a else evidence.swapped(), a, b)
+
+    def _judged(self, evidence: Evidence, a: Subject, b: Subject) -> Judgement:
+        verdict, score, kind = self.mde.decide(self.mde.logits(evidence), (a.claim, b.claim))
+        pair, pool = evidence.match.pair, evidence.match.pool
+        inlier = pool.matches.inlier
+        if verdict is Verdict.COPY:
+            sharpened = refine(pair.a, pair.b, pair.homography, shrink=1)
+            pair = replace(pair, homography=sharpened.homography) if sharpened.tracked > 0.4 else pair
+            inlier = geometry.within(pair.homography, pool.matches.a, pool.matches.b, TOLERANCE)
+        elif verdict is Verdict.SAME_SCENE:
+            inlier = inlier | pool.epipolar | pool.coherent
+        matches = pool.in_photos(pair.a, pair.b, inlier)
+        judgement = Judgement(verdict, score, evidence.match.pairing.lead, int(inlier.sum()), matches=matches)
+        if verdict is Verdict.DISTINCT:
+            return replace(judgement, reasons=_LIKENESS.get(kind, ()))
+        if verdict is Verdict.COPY:
+            changed = changed_regions(pair)
+            judgement = replace(judgement, changed=changed, reasons=copy_reasons(pair, len(changed)))
+        else:
+            judgement = replace(judgement, reasons=("another shot of the same scene", f"{inlier.sum()} points agree"))
+            if pool.homography is None:
+                return judgement
+            pair = replace(pair, homography=pool.homography)
+        return replace(judgement, homography=pair.between_photos, mirrored=is_mirrored(pair))
+
+
+def examine_alone(a: Subject, b: Subject, screen: Screen, examiner: Examiner) -> Evidence:
+    """One pair with no archive behind it. Nothing is cached."""
+    (glances,) = screen.glances(a.description, unframed([a.description, b.description])[1:])
+    (evidence,) = examiner.without_cache().examine(a, [b], [Plan([one.pairing for one in glances])], exhaustive=True)
+    assert evidence
+    return evidence
 
 
 def _at_sight(query: Subject, candidate: Subject) -> Judgement | None:
@@ -65,36 +95,3 @@ def _at_sight(query: Subject, candidate: Subject) -> Judgement | None:
         similarity = query.description.similarity(candidate.description)
         return Judgement(Verdict.COPY, 1.0, similarity, homography=np.eye(3), reasons=("the very same file",))
     return None
-
-
-def _swapped(evidence: Evidence) -> Evidence:
-    pool = evidence.pool
-    back = None if pool.homography is None else np.linalg.inv(pool.homography)
-    pool = replace(pool, matches=pool.matches.swapped(), homography=back)
-    return replace(evidence, a=evidence.b, b=evidence.a, pool=pool, homography=np.linalg.inv(evidence.homography))
-
-
-def _explained(verdict: Verdict, score: float, evidence: Evidence) -> Judgement:
-    a, b, pool = evidence.a, evidence.b, evidence.pool
-    between_views, inlier = pool.homography, pool.matches.inlier
-    if verdict is Verdict.COPY:
-        sharpened = refine(a, b, evidence.homography, shrink=1)
-        between_views = sharpened.homography if sharpened.tracked > 0.4 else evidence.homography
-        inlier = geometry.within(between_views, pool.matches.a, pool.matches.b, TOLERANCE)
-    elif verdict is Verdict.SAME_SCENE:
-        inlier = inlier | pool.epipolar | pool.coherent
-    judgement = Judgement(
-        verdict, score, evidence.pairing.lead, int(inlier.sum()), matches=pool.in_photos(a, b, inlier)
-    )
-    if verdict is Verdict.SAME_SCENE:
-        judgement = replace(judgement, reasons=("another shot of the same scene", f"{inlier.sum()} points agree"))
-    if between_views is None or not verdict.flagged:
-        return judgement
-    homography = b.to_photo @ between_views @ np.linalg.inv(a.to_photo)
-    homography /= homography[2, 2]
-    mirrored = bool(np.linalg.det(local_transform(a, homography)) < 0)
-    judgement = replace(judgement, homography=homography, mirrored=mirrored)
-    if verdict is Verdict.SAME_SCENE:
-        return judgement
-    changed = changed_regions(a, b, between_views)
-    return replace(judgement, changed=changed, reasons=copy_reasons(a, b, between_views, homography, len(changed)))

@@ -1,21 +1,13 @@
 """The cascade's first step: which candidates are worth matching, told from their similarities alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from copydetect.decision.mde import Mde, chance
-from copydetect.embedding.description import MUTED, Description, Pairing
-from copydetect.embedding.framing import is_backdrop
-
-# With fewer candidates there is no crowd to stand out from, and little to save.
-_CROWD = 6
-# A second pair of views is in the running if retrieval put it this close to the first.
-_CLOSE = 0.12
-# Log odds. Of the sources under these, SIFT alone found every one when the starter was fitted.
-_LONG_SHOT = -2.0
+from copydetect.decision.examiner import Plan
+from copydetect.embedding.description import Description, Pairing
 
 
 class Glance(NamedTuple):
@@ -24,52 +16,70 @@ class Glance(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Screened:
-    """The pairs of views to match, and the score for a candidate that has none: tiny, but in retrieval's order."""
+class Screen:
+    """A logistic regression on a `Glance`. It belongs to the encoder, whose similarities it reads.
 
-    pairings: list[Pairing]
-    long_shots: list[Pairing]
-    score: float
+    Under the log odds `cut` a pair of views is dropped, and under `likely` it is left to the cheapest matcher, unless
+    its similarity reaches `sure`. With fewer than `fewest` candidates there is little to save, and all are matched. A
+    candidate's second pair of views counts if it is within `close` of the first.
+    """
 
+    weights: dict[str, float]
+    bias: float
+    cut: float
+    sure: float
+    likely: float = -2.0
+    fewest: int = 6
+    close: float = 0.12
 
-def glances(query: Description, candidates: Sequence[Description]) -> list[list[Glance]]:
-    """For each candidate, its best pair of views and perhaps a close second, set against the other candidates."""
-    pairings = [
-        [one for one in query.pairings(candidate) if not is_backdrop(query, one.view, candidate, one.other_view)]
-        for candidate in candidates
-    ]
-    # Each photo of a collage may have a source of its own.
-    best = np.full(len(query.vectors), -np.inf)
-    for own in pairings:
-        np.maximum.at(best, [pairing.view for pairing in own], [pairing.lead for pairing in own])
+    @classmethod
+    def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
+        head = stored["head"]
+        weights = np.array(head["direct"]) / head["scale"]
+        named = dict(zip(head["names"], weights.tolist(), strict=True))
+        return cls(named, head["bias"] - float(weights @ head["centre"]), stored["cut"], stored["sure"])
 
-    def glance(pairing: Pairing) -> Glance:
-        features = {
-            "similarity": pairing.similarity,
-            "lead": pairing.lead,
-            "behind": float(best[pairing.view] - pairing.lead),
-            "outshone": float(best.max() - pairing.lead),
-            "inner": float(pairing.view > 0),
-            "framed": float(len(query.vectors) > 1),
-            "turned": float(pairing.turns > 0),
-        }
-        return Glance(pairing, features)
+    def logit(self, features: Mapping[str, float]) -> float:
+        return self.bias + sum(weight * features[name] for name, weight in self.weights.items())
 
-    return [[glance(one) for one in own[:2] if one.lead > own[0].lead - _CLOSE] for own in pairings]
+    def glances(self, query: Description, candidates: Sequence[Description]) -> list[list[Glance]]:
+        """For each candidate, its best pair of views and perhaps a close second, set against the other candidates."""
+        pairings = [query.pairings(candidate) for candidate in candidates]
+        # Each photo of a collage may have a source of its own.
+        best = np.full(len(query.vectors), -np.inf)
+        for own in pairings:
+            np.maximum.at(best, [pairing.view for pairing in own], [pairing.lead for pairing in own])
 
+        def glance(pairing: Pairing) -> Glance:
+            features = {
+                "similarity": pairing.similarity,
+                "lead": pairing.lead,
+                "behind": float(best[pairing.view] - pairing.lead),
+                "outshone": float(best.max() - pairing.lead),
+                "inner": float(pairing.view > 0),
+                "framed": float(len(query.vectors) > 1),
+                "turned": float(pairing.turns > 0),
+            }
+            return Glance(pairing, features)
 
-def screen(mde: Mde, query: Description, candidates: Sequence[Description], *, exhaustive: bool) -> list[Screened]:
-    everything = exhaustive or len(candidates) < _CROWD
-    found = []
-    for own in glances(query, candidates):
-        logits = [mde.screen.head.logit(glance.features) for glance in own]
-        screened = Screened([], [], chance(max(logits) - 6))
-        for (pairing, _), logit in zip(own, logits, strict=True):
-            if pairing.similarity <= MUTED:
-                continue
-            if everything or logit >= max(_LONG_SHOT, mde.screen.cut) or pairing.similarity >= mde.screen.sure:
-                screened.pairings.append(pairing)
-            elif logit >= mde.screen.cut:
-                screened.long_shots.append(pairing)
-        found.append(screened)
-    return found
+        def worth_trying(own: list[Pairing]) -> list[Pairing]:
+            close = [one for one in own if one.lead > own[0].lead - self.close]
+            # The whole pictures go first: a part of a page would align the rest of it badly.
+            return sorted(close, key=lambda one: bool(one.view or one.other_view))[:2]
+
+        return [[glance(one) for one in worth_trying(own)] for own in pairings]
+
+    def plans(self, glances: Sequence[Sequence[Glance]], *, exhaustive: bool) -> list[Plan]:
+        everything = exhaustive or len(glances) < self.fewest
+
+        def plan(own: Sequence[Glance]) -> Plan:
+            likely, unlikely = [], []
+            for pairing, features in own:
+                logit = self.logit(features)
+                if everything or logit >= max(self.likely, self.cut) or pairing.similarity >= self.sure:
+                    likely.append(pairing)
+                elif logit >= self.cut:
+                    unlikely.append(pairing)
+            return Plan(likely, unlikely)
+
+        return [plan(own) for own in glances]

@@ -1,6 +1,4 @@
-"""Where the inliers lie, and whether they sit on something that other photos of the archive show too."""
-
-from collections.abc import Sequence
+"""How many inliers a pair has, and where they lie."""
 
 import cv2
 import numpy as np
@@ -12,7 +10,7 @@ from copydetect.matching.views import View
 _GRID = 12
 
 
-def cells_of(points: np.ndarray, size: Size) -> np.ndarray:
+def _cells_of(points: np.ndarray, size: Size) -> np.ndarray:
     return np.clip((points + 0.5) / size * _GRID, 0, _GRID - 1).astype(int) @ np.array([1, _GRID])
 
 
@@ -25,7 +23,7 @@ def spread(pool: Pool, a: View, b: View) -> dict[str, float]:
     }
     for name, kept in (("plane", matches.inlier), ("scene", pool.epipolar), ("layout", pool.coherent)):
         sides = [(matches.a[kept], a.size), (matches.b[kept], b.size)]
-        cells = [len(set(cells_of(*side))) / _GRID**2 for side in sides]
+        cells = [len(set(_cells_of(*side))) / _GRID**2 for side in sides]
         hulls = [cv2.contourArea(cv2.convexHull(p)) / np.prod(size) if len(p) > 2 else 0.0 for p, size in sides]
         off_centre = [np.abs(p / size - 0.5).max(1) for p, size in sides]
         found[f"{name}_inliers"] = float(np.log1p(kept.sum()))
@@ -34,19 +32,3 @@ def spread(pool: Pool, a: View, b: View) -> dict[str, float]:
         found[f"{name}_least_cells"], found[f"{name}_most_cells"] = min(cells) ** 0.5, max(cells) ** 0.5
         found[f"{name}_least_hull"], found[f"{name}_most_hull"] = float(min(hulls)), float(max(hulls))
     return found
-
-
-def rarity(cells: np.ndarray, witnesses: Sequence[np.ndarray] | None) -> dict[str, float]:
-    """`cells` are those of the query that hold this pair's inliers, and `witnesses` those of other, unlike photos.
-
-    What another photo matches too is a frame, a stamp or a product's print. With no archive to ask, it is None.
-    """
-    if witnesses is None:
-        return {"archive": 0.0, "rare_inliers": 0.0, "rare_cells": 0.0, "common_share": 0.0}
-    common = np.isin(cells, np.concatenate([cells[:0], *witnesses]))
-    return {
-        "archive": 1.0,
-        "rare_inliers": float(np.log1p((~common).sum())),
-        "rare_cells": (len(set(cells[~common])) / _GRID**2) ** 0.5,
-        "common_share": float(common.sum() / (len(cells) + 3)),
-    }

@@ -38,8 +38,10 @@ class Checking:
 
     def retrieved(self) -> Retrieved:
         query = self.job.description
-        found = self._candidates(query, set()).candidates if query and query.sufficient else ()
-        return Retrieved(self.job.entry, found, self.job.error)
+        if not (query and query.sufficient):
+            return Retrieved(self.job.entry, error=self.job.error)
+        found = self._candidates(query, set())
+        return Retrieved(self.job.entry, found.candidates, self.job.error, found.query)
 
     def result(self) -> Result:
         job, release, answers = self.job, self.view.release.id, self.engines.archive.answers
@@ -95,13 +97,8 @@ class Checking:
         subject = Subject(self.job.digest, query, self.job.pixels, self._claim, archived=self.add)
         others = [Subject(c.record.digest, c.description, self._loader(c.record), c.record.claim) for c in candidates]
         with timed("judge", self.job):
-            found = self.view.release.judge(
-                subject,
-                others,
-                archive_size=self.view.files,
-                exhaustive=self.exhaustive,
-                share=self.engines.workers.share,
-            )
+            share = self.engines.workers.share
+            found = self.view.release.judge(subject, others, exhaustive=self.exhaustive, share=share)
         return [Match.of(self._claim, c.record, judgement) for c, judgement in zip(candidates, found, strict=True)]
 
     def _loader(self, record: Record) -> Callable[[], Photo]:

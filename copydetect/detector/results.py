@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from copydetect.archive import Candidate, Live, Match, Pair, Record
 from copydetect.decision import Verdict
+from copydetect.embedding import Description
 from copydetect.photos import Entry
 
 
@@ -35,11 +36,12 @@ class Result:
 
 @dataclass(frozen=True)
 class Retrieved:
-    """One photo's candidates before any matching, the most similar first."""
+    """One photo's candidates before any matching, the most similar first, and the `query` as the judge would get it."""
 
     entry: Entry
     candidates: tuple[Candidate, ...] = ()
     error: str = ""
+    query: Description | None = None
 
 
 @dataclass(frozen=True)

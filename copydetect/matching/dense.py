@@ -1,4 +1,4 @@
-"""Matches the cells of the embedding network's own feature maps. It needs no keypoints, so no sharp detail."""
+"""Matches the cells of a small network's feature maps. It needs no keypoints, so no sharp detail."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -55,6 +55,10 @@ class Matcher(ABC, Generic[Features]):
         """The features of the posed picture, from a matcher that can tell them without extracting again."""
         return None
 
+    def inverted(self, features: Features) -> Features | None:
+        """The same, for the picture's colour negative."""
+        return None
+
 
 @dataclass(frozen=True, eq=False)
 class Correspondences:

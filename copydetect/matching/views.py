@@ -47,6 +47,14 @@ class View:
         del sketch.pixels, sketch.grey
         return sketch
 
+    def negative(self, matcher: Matcher[Any]) -> Self:
+        """Its colour negative, with this matcher's features if they can be told without extracting again."""
+        negative = copy.copy(self)
+        negative.pixels, negative.grey = 255 - self.pixels, 255 - self.grey
+        features = matcher.inverted(self.features(matcher))
+        negative._features = {(matcher.name, _AS_IT_IS): features} if features else {}
+        return negative
+
     def learn_from(self, sketch: "View") -> None:
         self._features |= sketch._features
 

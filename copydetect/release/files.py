@@ -7,18 +7,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
+from torch import nn
 
 from copydetect.errors import CopydetectError
 
-FORMAT = 1
+FORMAT = 2
 ENCODER = "encoder.json"
 LOCATOR = "locator.safetensors"
 EMBEDDING = "embedding.safetensors"
 NORMALISATION = "normalisation.safetensors"
 ENCODER_FILES = (ENCODER, LOCATOR, EMBEDDING, NORMALISATION)
 RELEASE = "release.json"
+EXAMINER = "examiner.safetensors"
 STARTER = Path(__file__).with_name("starter")
 
 
@@ -27,10 +30,10 @@ def read_json(path: Path) -> dict[str, Any]:
         content: dict[str, Any] = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise CopydetectError(f"{path.parent} is not a whole release: {path.name} can't be read ({error}).") from error
-    if content.get("format") != FORMAT:
+    if content.get("format") not in range(1, FORMAT + 1):
         raise CopydetectError(
             f"The release in {path.parent} has format {content.get('format')}, and this version of copydetect "
-            f"reads format {FORMAT}: upgrade copydetect."
+            f"reads formats up to {FORMAT}: upgrade copydetect."
         )
     return content
 
@@ -52,6 +55,15 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         name: array.astype(np.float16 if array.ndim > 1 else np.float32, order="C") for name, array in arrays.items()
     }
     path.write_bytes(save(stored))
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    types, arrays = {key: tensor.dtype for key, tensor in network.state_dict().items()}, read_arrays(path)
+    network.load_state_dict({key: torch.from_numpy(arrays[key]).to(types[key]) for key in types}, assign=True)
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    write_arrays(path, {key: value.cpu().numpy() for key, value in network.state_dict().items()})
 
 
 def fingerprint(*parts: bytes) -> str:

@@ -1,14 +1,18 @@
 """A release: everything that turns photos into verdicts, loaded from one folder."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import torch
+
 from copydetect.decision import Judgement, Subject
-from copydetect.decision.evidence import Examiner, Share
+from copydetect.decision.examiner import Examiner, Share
 from copydetect.decision.judge import Judge
-from copydetect.decision.mde import Mde
+from copydetect.devices import for_inference
 from copydetect.embedding import DIMENSION, Description
 from copydetect.errors import CopydetectError
 from copydetect.matching.dense import Dense
@@ -19,13 +23,21 @@ from copydetect.matching.sift import Sift
 from copydetect.photos import Photo
 from copydetect.release import files
 from copydetect.release.encoder import Encoder
+from copydetect.release.inference import on_device
+from copydetect.release.verifier import Verifier
 
 
-def ensemble_of(names: Sequence[str], encoder: Encoder, estimator: str, weights: Path | None) -> EnsembleMatch:
-    built_in: dict[str, Matcher[Any]] = {"sift": Sift(), "dense": Dense(encoder.local_features)}
-    return EnsembleMatch(
-        [built_in.get(name) or load_learned(name, encoder.device, weights) for name in names], estimator
-    )
+def examiner_of(
+    verifier: Verifier, names: Sequence[str], device: torch.device, estimator: str, weights: Path | None
+) -> Examiner:
+    cells = on_device(for_inference(deepcopy(verifier.cells), device), device)
+
+    def local_features(prepared: np.ndarray) -> np.ndarray:
+        return cells(prepared[None])[0]
+
+    built_in: dict[str, Matcher[Any]] = {"sift": Sift(), "dense": Dense(local_features)}
+    ensemble = EnsembleMatch([built_in.get(name) or load_learned(name, device, weights) for name in names], estimator)
+    return Examiner(ensemble, local_features, verifier.cascade)
 
 
 class Release:
@@ -40,7 +52,7 @@ class Release:
         self.encoder_id = self.encoder.id
         self.card: dict[str, Any] = stored["card"]
         self.profile: str = self.card["profile"]
-        self.mde = Mde.from_json(stored["mde"])
+        self.verifier = Verifier.load(folder)
         if stored["fitted_on"] != {
             "encoder": self.encoder_id,
             "profile": self.profile,
@@ -51,7 +63,7 @@ class Release:
                 "retrain with the profile that you want, which refits it."
             )
         self._estimator, self._matcher_weights = estimator, matcher_weights
-        self._judge = Judge(self.mde, Examiner(self.ensemble(self.card["matchers"])))
+        self._judge = Judge(self.verifier.screen, self._examiner(self.card["matchers"]), self.verifier.mde)
 
     @classmethod
     def load(
@@ -64,7 +76,7 @@ class Release:
         return cls(files.STARTER, device, estimator, matcher_weights)
 
     def ensemble(self, names: Sequence[str]) -> EnsembleMatch:
-        return ensemble_of(names, self.encoder, self._estimator, self._matcher_weights)
+        return self._examiner(names).ensemble
 
     def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
         return self.encoder.describe(photos, query)
@@ -74,12 +86,11 @@ class Release:
         query: Subject,
         candidates: Sequence[Subject],
         *,
-        archive_size: int,
         exhaustive: bool = False,
         share: Share = map,
     ) -> list[Judgement]:
         """One judgement for each candidate. Pass them together: they show one another what is common."""
-        return self._judge.judge(query, candidates, archive_size, exhaustive, share)
+        return self._judge.judge(query, candidates, exhaustive, share)
 
     def compare(self, a: Photo, b: Photo) -> Judgement:
         return self._judge.compare(self._subject(a), self._subject(b))
@@ -90,6 +101,9 @@ class Release:
 
     def forget(self, digests: Iterable[str]) -> None:
         self._judge.examiner.views.forget(digests)
+
+    def _examiner(self, names: Sequence[str]) -> Examiner:
+        return examiner_of(self.verifier, names, self.encoder.device, self._estimator, self._matcher_weights)
 
     def _subject(self, photo: Photo) -> Subject:
         return Subject(photo.digest, self.describe([photo], query=True)[0], lambda: photo)

@@ -1,146 +1,109 @@
 """Pairs with their evidence and their truth: what the MDE learns from."""
 
-import itertools
-import os
-import zlib
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from copydetect.augment.canvas import between
+from copydetect.augment.table6 import recompress
 from copydetect.decision import Subject
-from copydetect.decision.evidence import Examiner
-from copydetect.decision.screen import glances
-from copydetect.decision.spread import rarity
-from copydetect.photos import Claim
+from copydetect.decision.evidence import Evidence
+from copydetect.decision.examiner import Examiner, Plan
+from copydetect.decision.judge import examine_alone
+from copydetect.decision.network import Kind
+from copydetect.decision.screen import Screen
+from copydetect.photos import Claim, decode
 from copydetect.release.encoder import Encoder
-from copydetect.training.corpus import Corpus
-from copydetect.training.trials import Picture, Retrieved, Trial, retrieve, subject
+from copydetect.training.corpus import Corpus, Example
+from copydetect.training.families import Studio
+from copydetect.training.pictures import read
+from copydetect.training.samples import DISTINCT, REUSED, Label
+from copydetect.training.trials import Query
 
-# A query's rivals are its nearest wrong candidates, and any others that lead the crowd by this much.
-_RIVALS, _RIVAL = 2, 0.08
+# Of a real photo's wrong candidates, so many of the nearest are examined, and up to twice as many with this margin.
+_HARD_NEGATIVES, _MARGIN = 2, 0.08
 
 
-class Case(NamedTuple):
-    """`query` tells the candidates of one query from another's. Cases of one `group` are held out together.
+@dataclass(frozen=True, eq=False)
+class Case:
+    """`maps` is float16 (len(names[0]), CELLS, CELLS), and `features` float32 (len(names[1]),).
 
-    `glance` is what the screen reads, and `features` what the heads do. Either is empty where it wasn't gathered.
+    `query` tells one query's candidates from another's. `glance` is what the screen read, if retrieval listed the pair.
     """
 
-    glance: dict[str, float]
-    features: dict[str, float]
-    right: bool
-    query: Picture
-    group: str
-    claims: tuple[Claim, Claim]
-
-
-@dataclass(frozen=True)
-class Cases:
-    cases: tuple[Case, ...]
-    archive_size: int
+    names: tuple[tuple[str, ...], tuple[str, ...]]
+    maps: np.ndarray
+    features: np.ndarray
+    label: Label
+    query: str = ""
+    honest: bool = False
+    glance: dict[str, float] | None = None
+    claims: tuple[Claim, Claim] = (Claim(), Claim())
 
     @property
-    def features(self) -> list[dict[str, float]]:
-        return [case.features for case in self.cases]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.cases[0].features)
-
-    @property
-    def right(self) -> np.ndarray:
-        return np.array([case.right for case in self.cases], bool)
-
-    @property
-    def second_shot(self) -> np.ndarray:
-        return np.array([case.query.second_shot for case in self.cases], bool)
-
-    @property
-    def reviewed(self) -> np.ndarray:
-        """People's pairs come from no retrieval, so they have no `glance`."""
-        return np.array([not case.glance for case in self.cases], bool)
-
-    @property
-    def fold(self) -> np.ndarray:
-        return np.array([zlib.crc32(case.group.encode()) for case in self.cases])
-
-    def rows(self, names: Sequence[str], *, alone: bool = False) -> np.ndarray:
-        """(N, len(names)). `alone` gives the evidence as it would be with no archive."""
-        unknown = rarity(np.zeros(0, int), None) if alone else {}
-        return np.array([[unknown.get(name, row[name]) for name in names] for row in self.features])
-
-    def where(self, kept: np.ndarray) -> "Cases":
-        return replace(self, cases=tuple(itertools.compress(self.cases, kept)))
-
-    def examined(self) -> "Cases":
-        return replace(self, cases=tuple(case for case in self.cases if case.features))
-
-    def joined(self, other: "Cases") -> "Cases":
-        return replace(self, cases=self.cases + other.cases)
-
-    def best_wrong(self, logits: np.ndarray) -> np.ndarray:
-        """For each query, the highest log odds of a candidate that isn't its source."""
-        best: dict[Picture, float] = {}
-        for case, logit in zip(self.cases, logits, strict=True):
-            if not case.right:
-                best[case.query] = max(logit, best.get(case.query, -np.inf))
-        return np.array(list(best.values()))
+    def reused(self) -> bool:
+        return self.label <= REUSED
 
 
-def gather(encoder: Encoder, examiner: Examiner, trial: Trial) -> Cases:
-    """Every candidate has the screen's features. Only the source and its closest rivals are worth the rest."""
+def case_of(evidence: Evidence, label: Label, **about: object) -> Case:
+    maps, features = (tuple(sorted(named)) for named in (evidence.maps, evidence.features))
+    stacked = np.stack([evidence.maps[name] for name in maps]).astype(np.float16)
+    values = np.array([evidence.features[name] for name in features], np.float32)
+    return Case((maps, features), stacked, values, label, **about)  # type: ignore[arg-type]
 
-    def examine(retrieved: tuple[Picture, Subject, list[Retrieved]]) -> list[Case]:
-        picture, query, candidates = retrieved
-        group, others = trial.corpus.examples[picture.number].group, [one.subject for one in candidates]
-        glanced = glances(query.description, [other.description for other in others])
-        rivals = [one for one in candidates if one.is_source is False]
-        chosen = [
-            [glance.pairing for glance in own]
-            if one.is_source is not False or one.similarity >= min(_RIVAL, rivals[:_RIVALS][-1].similarity)
-            else []
-            for one, own in zip(candidates, glanced, strict=True)
+
+def gather(queries: Iterable[Query], screen: Screen, examiner: Examiner) -> Iterator[Case]:
+    """A query's relatives and its hardest negatives. Every fourth is examined exhaustively, as `compare` would."""
+    for number, query in enumerate(queries):
+        related = {one.subject.digest: one for one in query.relatives}
+        wrong = [one for one in query.retrieved if one.label and one.subject.digest not in related]
+        most = 2 * _HARD_NEGATIVES if query.honest else int(query.origin.real or number % 4 == 0)
+        hard = [one for rank, one in enumerate(wrong[:most]) if rank < _HARD_NEGATIVES or one.similarity >= _MARGIN]
+        listed = [one.subject for one in query.retrieved]
+        glances = screen.glances(query.subject.description, [one.description for one in listed])
+        glanced = {one.digest: own[0].features for one, own in zip(listed, glances, strict=True)}
+        chosen = [*related.values(), *hard]
+        others = [one.subject for one in chosen]
+        plans = [
+            Plan([glance.pairing for glance in own])
+            for own in screen.glances(query.subject.description, [one.description for one in others])
         ]
-        return [
-            Case(
-                own[0].features,
-                found.features if found else {},
-                one.is_source,
-                picture,
-                group,
-                (query.claim, one.subject.claim),
-            )
-            for one, own, found in zip(candidates, glanced, examiner.examine(query, others, chosen), strict=True)
-            if one.is_source is not None
-        ]
-
-    cases: list[Case] = []
-    queries = retrieve(encoder, trial)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        while batch := list(itertools.islice(queries, 64)):
-            cases += itertools.chain.from_iterable(pool.map(examine, batch))
-    # Trials number their pictures alike, so one trial's views must not be there for the next.
-    examiner.views.clear()
-    return Cases(tuple(cases), len(trial.references))
+        examined = examiner.examine(query.subject, others, plans, exhaustive=number % 4 == 1)
+        for one, evidence in zip(chosen, examined, strict=True):
+            assert evidence and one.label
+            glance = glanced.get(one.subject.digest)
+            yield case_of(evidence, one.label, query=query.subject.digest, honest=query.honest, glance=glance)
 
 
-def gather_reviewed(encoder: Encoder, examiner: Examiner, corpus: Corpus, most: int) -> Cases:
-    """The pairs that people decided, up to `most` of each kind."""
-    trial = Trial(corpus, (), (), corpus)
-    cases = []
-    for pairs, right, second_shot in (
-        (corpus.copies, True, False),
-        (corpus.same_scene, True, True),
-        (corpus.rejected, False, False),
-    ):
-        # Listed second shots are labels, not reviews, unless people have also turned pairs down.
-        for a, b in corpus.numbered(pairs)[: most if corpus.rejected or not second_shot else 0]:
-            picture = Picture(a, source=b if right else None, second_shot=second_shot)
-            query, other = subject(encoder, trial, picture, query=True), subject(encoder, trial, Picture(b))
-            if query.description.sufficient and other.description.sufficient:
-                features = examiner.examine_alone(query, other).features
-                cases.append(Case({}, features, right, picture, corpus.examples[a].group, (query.claim, other.claim)))
-    return Cases(tuple(cases), 1)
+def labelled_pairs(corpus: Corpus, most: int) -> list[tuple[Example, Example, Label]]:
+    """The pairs that were listed or reviewed, up to `most` of each kind."""
+    kinds: Sequence[tuple[tuple, Label]] = (
+        (corpus.copies, REUSED),
+        (corpus.same_scene, frozenset({Kind.SAME_SCENE})),
+        (corpus.rejected, DISTINCT),
+    )
+    return [
+        (corpus.examples[a], corpus.examples[b], label) for pairs, label in kinds for a, b in corpus.numbered(pairs)[:most]
+    ]
+
+
+def gather_pairs(
+    pairs: Iterable[tuple[Example, Example, Label]],
+    encoder: Encoder,
+    screen: Screen,
+    examiner: Examiner,
+    studio: Studio | None = None,
+) -> Iterator[Case]:
+    """With a `studio`, the second of each pair gets everyday edits, which makes more of a few real pairs."""
+    for a, b, label in pairs:
+        photos = [decode(a.path), decode(b.path)]
+        if studio:
+            photos[1] = decode(recompress(studio.tidied(read(b.path), 1), between(studio.rng, 55, 95)))
+        first, second = (
+            Subject(photo.digest, encoder.describe([photo], query)[0], lambda photo=photo: photo, example.claim)  # type: ignore[misc]
+            for photo, example, query in zip(photos, (a, b), (True, False), strict=True)
+        )
+        if first.description.sufficient and second.description.sufficient:
+            evidence = examine_alone(first, second, screen, examiner)
+            yield case_of(evidence, label, query=f"{a.path} {b.path}", claims=(a.claim, b.claim))

@@ -1,0 +1,61 @@
+"""The half of a release that judges pairs: the examiner's networks and settings, the screen and the MDE."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import nn
+
+from copydetect.decision.examiner import Cascade
+from copydetect.decision.fields import FieldModel
+from copydetect.decision.mde import Calibration, Mde
+from copydetect.decision.network import CellNetwork, PairNetwork
+from copydetect.decision.screen import Screen
+from copydetect.release import files
+
+
+@dataclass(frozen=True, eq=False)
+class Verifier:
+    """Only `screen` depends on the encoder."""
+
+    cells: CellNetwork
+    cascade: Cascade
+    screen: Screen
+    mde: Mde
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """A release of format 1 has no examiner. It gets the starter's, and keeps its screen, fields and flag share."""
+        stored = files.read_json(folder / files.RELEASE)
+        own, flag_share = stored["mde"], stored["card"]["flag_share"]
+        fields = own["fields"] and FieldModel(**own["fields"])
+        if stored["format"] == 1:
+            shipped = cls.load(files.STARTER)
+            mde = replace(shipped.mde, flag_share=flag_share, fields=fields)
+            return replace(shipped, screen=Screen.from_format_1(own["screen"]), mde=mde)
+        with torch.device("meta"):
+            cells, pair = CellNetwork(), PairNetwork(own["maps"], own["features"])
+        files.load_weights(_together(cells, pair), folder / files.EXAMINER)
+        calibration = Calibration(own["calibration"]["queries"], tuple(own["calibration"]["scores"]))
+        mde = Mde(pair.eval(), calibration, flag_share, fields)
+        return cls(cells.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde)
+
+    def save(self, folder: Path) -> Mapping[str, Any]:
+        """Writes the weights, and returns the rest, for release.json. That names the weights, so its id covers them."""
+        network = self.mde.network
+        files.save_weights(_together(self.cells, network), folder / files.EXAMINER)
+        return {
+            "weights": files.fingerprint((folder / files.EXAMINER).read_bytes()),
+            "maps": network.maps,
+            "features": network.features,
+            "cascade": asdict(self.cascade),
+            "screen": asdict(self.screen),
+            "calibration": asdict(self.mde.calibration),
+            "fields": self.mde.fields and asdict(self.mde.fields),
+        }
+
+
+def _together(cells: CellNetwork, pair: PairNetwork) -> nn.Module:
+    return nn.ModuleDict({"cells": cells, "pair": pair})

@@ -1,0 +1,180 @@
+"""Families of pictures that share something: each draws a few references, and queries that reuse or only resemble them.
+
+A new kind of likeness is one function here, and one line in `FAMILIES`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from copydetect.augment import TIERS, Edited, everyday, frames, goods, paperwork, screenshots, staging, table6
+from copydetect.augment.canvas import Edit, Rng, between
+from copydetect.augment.tiers import apply, choose
+from copydetect.training.corpus import Corpus, Example
+from copydetect.training.pictures import read
+from copydetect.training.samples import Origin, Sample
+
+_RARE_EDITS: dict[Edit, float] = {everyday.close_up: 0.07, frames.story: 0.03, everyday.negative: 0.04}
+# Edits that leave a sheet's details to be read, in the order in which people would apply them.
+_PAPER_EDITS: dict[Edit, float] = {
+    everyday.trim: 0.45,
+    everyday.markup: 0.3,
+    everyday.turn: 0.04,
+    everyday.tone: 0.08,
+    everyday.watermark: 0.04,
+    everyday.forward: 0.45,
+    frames.border: 0.06,
+    screenshots.screenshot: 0.1,
+    frames.screen_photo: 0.05,
+}
+_TEMPLATES: tuple[Edit, ...] = (
+    *[screenshots.page_with_adverts] * 4,
+    *[screenshots.screenshot] * 2,
+    everyday.watermark,
+    everyday.markup,
+    frames.screen_photo,
+)
+
+
+@dataclass(frozen=True)
+class Studio:
+    """What a family draws with. `props` are photos for grounds, prints and collages, which no archive holds."""
+
+    rng: Rng
+    props: Corpus
+
+    def chance(self, share: float) -> bool:
+        return bool(self.rng.random() < share)
+
+    def seed(self) -> int:
+        return between(self.rng, 0, 1 << 40)
+
+    def prop(self, number: int | None = None) -> np.ndarray:
+        return read(self.props.examples[(self.seed() if number is None else number) % len(self.props.examples)].path)
+
+    def applied(self, pixels: np.ndarray, steps: Sequence[Edit]) -> np.ndarray:
+        return apply(Edited.of(pixels), steps, self.rng, self.prop).pixels
+
+    def some(self, edits: dict[Edit, float]) -> list[Edit]:
+        return [edit for edit, share in edits.items() if self.chance(share)]
+
+    def edited(self, pixels: np.ndarray, share: float = 1, tiers: Sequence[str] = TIERS) -> np.ndarray:
+        if not self.chance(share):
+            return pixels
+        rare = self.some(_RARE_EDITS)
+        return self.applied(pixels, [*rare, *choose(self.rng, ("everyday",) if rare else tiers)[: 1 if rare else None]])
+
+    def tidied(self, pixels: np.ndarray, share: float) -> np.ndarray:
+        """With everyday edits alone."""
+        return self.applied(pixels, choose(self.rng, ("everyday",))) if self.chance(share) else pixels
+
+
+def origin_of(example: Example) -> Origin:
+    return Origin(str(example.path), example.group, product=example.product, place=example.customer, real=True)
+
+
+def printed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
+    """One product in several places, beside its catalogue picture; other goods in its place; and second shots."""
+    rng, design, name = studio.rng, studio.seed(), f"goods {studio.seed()}"
+    printed, art = studio.chance(0.75), studio.prop()
+    make = goods.printed_face if printed else goods.cut_out
+    product, side = make(art, np.random.default_rng(design)), between(rng, 420, 720)
+    if printed and studio.chance(0.5):
+        other = goods.printed_face(art, np.random.default_rng(design), flavour=studio.prop())
+    else:
+        other = make(studio.prop(), np.random.default_rng(design if not printed else studio.seed()))
+    bare, desks = studio.chance(0.25), studio.seed()
+
+    def ground() -> np.ndarray:
+        if studio.chance(0.7 if bare else 0.15):
+            return staging.bare_desk(np.random.default_rng(desks if studio.chance(0.3) else studio.seed()), rng)
+        return staging.any_ground(studio.prop(), rng)
+
+    def shot(place: np.ndarray, thing: np.ndarray, placing: staging.Placing | None = None) -> np.ndarray:
+        return staging.shoot(place, thing, placing or staging.Placing.anywhere(rng), rng, side)
+
+    home, placing = ground() if bare else staging.any_ground(studio.prop(), rng), staging.Placing.anywhere(rng)
+    first, origin = shot(home, product, placing), Origin(name, scene=name, product=name, place=name)
+    yield Sample(first, origin)
+    if studio.chance(0.6):
+        listed, listing = goods.catalogue_picture(product, rng), Origin(f"{name} listed", product=name)
+        yield Sample(listed, listing, catalogue=True)
+        stained = studio.applied(listed, studio.some({everyday.stain: 0.7, everyday.trim: 0.3}))
+        yield Sample(studio.tidied(stained, 0.6), listing, query=True)
+    for number in range(2):
+        elsewhere = studio.tidied(shot(ground(), product), 0.25)
+        yield Sample(elsewhere, Origin(f"{name} {number}", product=name), query=True)
+    if studio.chance(0.6):
+        yield Sample(studio.edited(first), origin, query=True)
+    if not bare:
+        again = shot(home, product, placing.nudged(rng, 0.03 * studio.chance(0.5)))
+        yield Sample(studio.tidied(again, 0.1), replace(origin, capture=f"{name} again"), query=True)
+        swapped = shot(home, other, placing.nudged(rng, 0.03))
+        yield Sample(studio.tidied(swapped, 0.25), Origin(f"{name} swapped", place=name), query=True)
+
+
+def sheets(studio: Studio, example: Example) -> Iterator[Sample]:
+    """Sheets of one form: as files, scanned, or photographed."""
+    rng, form = studio.rng, studio.seed()
+    style, kind = paperwork.style_of(form), rng.random()
+    on_paper = style not in ("app", "code")
+    scanned, photographed = on_paper and kind < (0.6 if style == "receipt" else 0.12), on_paper and kind > 0.62
+    desk, side, scale = staging.any_ground(studio.prop(), rng), between(rng, 700, 1024), rng.uniform(0.6, 1.1)
+
+    def sheet(number: int) -> tuple[np.ndarray, Origin]:
+        pixels = paperwork.draw_sheet(form, number, studio.prop)
+        if photographed:
+            ground = desk if studio.chance(0.3) else staging.any_ground(studio.prop(), rng)
+            pixels = staging.shoot(ground, staging.creased(pixels, rng), staging.Placing.anywhere(rng, 0.8), rng, side)
+        elif scanned:
+            pixels = cv2.resize(staging.scanned(pixels, rng), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        return pixels, Origin(f"form {form} {number}", form=f"form {form}")
+
+    held = [sheet(number) for number in range(between(rng, 1, 2))]
+    yield from (Sample(*one) for one in held)
+    for pixels, origin in (held[0], held[-1]):
+        forged = [everyday.overwrite] * (photographed and studio.chance(0.3))
+        yield Sample(studio.applied(pixels, [*forged, *studio.some(_PAPER_EDITS)]), origin, query=True)
+    for pixels, origin in (sheet(2), sheet(3)):
+        yield Sample(studio.applied(pixels, studio.some(_PAPER_EDITS) * studio.chance(0.6)), origin, query=True)
+
+
+def pages(studio: Studio, example: Example) -> Iterator[Sample]:
+    """Photos in one page, under one stamp or on one screen."""
+    template, seed = _TEMPLATES[between(studio.rng, 0, len(_TEMPLATES) - 1)], studio.seed()
+    photo, frame = read(example.path), f"frame {seed}"
+
+    def framed(pixels: np.ndarray, seed: int = seed) -> np.ndarray:
+        if template is not screenshots.page_with_adverts:  # the others lay the page out around the photo's shape
+            pixels = cv2.resize(pixels, photo.shape[1::-1], interpolation=cv2.INTER_AREA)
+        props = np.random.default_rng([seed, 1])
+        step = template(Edited.of(pixels), np.random.default_rng(seed), lambda: studio.prop(between(props, 0, 1 << 30)))
+        return step.pixels
+
+    def worn(pixels: np.ndarray) -> np.ndarray:
+        edits = {table6.jitter: 0.3, table6.quality: 0.3, table6.opacity: 0.3, table6.cutout: 0.3}
+        return studio.applied(pixels, studio.some(edits))
+
+    def sent(pixels: np.ndarray) -> np.ndarray:
+        return studio.applied(pixels, studio.some({everyday.trim: 0.15, everyday.forward: 0.3, table6.perspective: 0.35}))
+
+    origin = replace(origin_of(example), frame=frame)
+    yield Sample(framed(photo), origin)
+    for number in range(2):
+        yield Sample(sent(framed(worn(studio.prop()))), Origin(f"{frame} {number}", frame=frame), query=True)
+    copy = (framed(worn(photo)), framed(photo, studio.seed()), studio.edited(photo))[between(studio.rng, 0, 2)]
+    yield Sample(sent(copy), origin, query=True)
+
+
+def moved_camera(studio: Studio, example: Example) -> Iterator[Sample]:
+    """Two simulated shots of what one real photo shows."""
+    photo, origin = read(example.path), replace(origin_of(example), scene=str(example.path))
+    for query in (False, True):
+        yield Sample(staging.second_shot(photo, studio.rng), replace(origin, capture=f"{origin.scene} {query}"), query)
+
+
+Family = Callable[[Studio, Example], Iterator[Sample]]
+# Each with how often it is drawn, for each query that is a real photo.
+FAMILIES: dict[Family, float] = {printed_goods: 0.14, sheets: 0.16, pages: 0.09, moved_camera: 0.06}
