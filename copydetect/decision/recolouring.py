@@ -13,7 +13,7 @@ _BLOWN = 253  # a level that may have been clipped
 _FIELD = 24  # points a side at which the light is worked out
 _BENDS = np.diag([0] * 3 + [1] * 6 + [0] + [1] * 16)  # the terms beyond a plain matrix and an offset
 # How much they are held back, round by round. Free from the start, they would bend to fit a large stain.
-_STIFFNESS = 1e4, 1e4, 10, 0.1, 0.1
+_STIFFNESS = 1e4, 10, 0.1, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +33,14 @@ class Recolouring:
         light, squares = _fields(*sample, source.shape), colours * colours
         terms = np.hstack([colours, squares, squares * colours, light, light[:, 1:] * colours.mean(1, keepdims=True)])
         unclipped = np.where(wanted.max(1) < _BLOWN, 1, 0.05)  # some say, or a white page would have no fit
-        trusted = terms.T * unclipped
+        # Least squares would start by turning a white patch into what it covers, and every white thing with it.
+        errors = np.linalg.norm(_levelled(source[sample], wanted) - wanted, axis=1)
         for stiffness in _STIFFNESS:
-            weights = np.linalg.solve(
-                trusted @ terms + stiffness * _BENDS + 1e-4 * np.eye(len(_BENDS)), trusted @ wanted
-            )
-            errors = np.linalg.norm((terms @ weights).clip(0, 255) - wanted, axis=1)
             # Geman and McClure's weights, at three times the usual error
             trusted = terms.T * (unclipped / (1 + (errors / (3 * np.median(errors) + 3)) ** 2) ** 2)
+            ridge = stiffness * _BENDS + 1e-4 * np.eye(len(_BENDS))
+            weights = np.linalg.solve(trusted @ terms + ridge, trusted @ wanted)
+            errors = np.linalg.norm((terms @ weights).clip(0, 255) - wanted, axis=1)
         return cls(weights, float(errors.mean() / (np.linalg.norm(wanted.std(0)) + 1)))
 
     def apply(self, source: np.ndarray) -> np.ndarray:
@@ -57,6 +57,14 @@ class Recolouring:
         for power, matrix in zip((colours, squares, squares * colours), np.split(curves, 3), strict=True):
             result += cv2.transform(power, matrix.T)
         return cv2.convertScaleAbs(np.maximum(result, 0, out=result))
+
+
+def _levelled(colours: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """(N, 3) colours, with each channel's quartiles moved to those of `wanted`."""
+    (low, middle, high), (to_low, to_middle, to_high) = np.quantile([colours, wanted], (0.25, 0.5, 0.75), 1).swapaxes(
+        0, 1
+    )
+    return (colours - middle) * (to_high - to_low + 10) / (high - low + 10) + to_middle
 
 
 def _fields(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -10,6 +10,7 @@ from copydetect.locator.quads import area, between_quads, corners, project
 from copydetect.matching import geometry
 from copydetect.matching.alignment import laid_over
 from copydetect.matching.pair import AlignedPair
+from copydetect.matching.views import View
 from copydetect.photos import Photo
 
 _NARROWEST = 8  # pixels
@@ -22,7 +23,7 @@ _TRACKABLE = 0.1  # of the strongest corner; weaker ones slide along their edge
 _STEADY = 0.7  # pixels by which a patch may miss its place
 _DETAILED = 0.2  # of `local_contrast`, squared: below it there is only noise
 
-Outlines = tuple[np.ndarray, np.ndarray]  # of the picture in A and in B, in full-size pixels
+Outlines = tuple[np.ndarray, np.ndarray]  # (N, 2) and convex: the picture in A and in B, in full-size pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,11 @@ def whole_outlines(pair: AlignedPair) -> Outlines:
 def picture_outlines(pair: AlignedPair) -> Outlines:
     """Each view's outline, or its photo's if the other photo shows that the picture goes on beyond the view."""
     wholes = whole_outlines(pair)
-    views = project(pair.a.to_photo, pair.a.outline), project(pair.b.to_photo, pair.b.outline)
-    if np.allclose(views, wholes, atol=0.5) or not (glance := register(pair, pair.between_photos, wholes, _GLANCE)):
+    views = _outline(pair.a, wholes[0]), _outline(pair.b, wholes[1])
+    if np.allclose([area(view) for view in views], [area(whole) for whole in wholes], rtol=1e-3):
+        return wholes
+    glance = register(pair, pair.between_photos, wholes, _GLANCE)
+    if glance is None:
         return views
     in_a, in_b = (
         _inside(glance.shared.shape, to_photo, view) & glance.shared
@@ -123,6 +127,12 @@ def likeness(both: Registered) -> float:
     aa, bb, ab = (cv2.blur(product, (_PATCH, _PATCH))[shared > 0] for product in (a * a, b * b, a * b))
     detailed = np.minimum(aa, bb) > _DETAILED
     return float(np.median(ab[detailed] / np.sqrt(aa[detailed] * bb[detailed]))) if detailed.any() else 0.0
+
+
+def _outline(view: View, whole: np.ndarray) -> np.ndarray:
+    """Clipped, since the view of a tilted photo reaches past the corners that were cut off."""
+    size, outline = cv2.intersectConvexConvex(project(view.to_photo, view.outline), whole)
+    return outline.reshape(-1, 2) if size >= 1 else whole
 
 
 def _detail(pixels: np.ndarray) -> np.ndarray:

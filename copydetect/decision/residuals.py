@@ -29,7 +29,7 @@ class Residuals:
     """Maps at half the pair's resolution.
 
     `excess` is the difference, in units of what copying can cause there, and `abrupt` the part that no soft light
-    explains. `seen` is one photo in grey, and `expected` the other made to look like it. `blur` is by how many pixels
+    explains. `seen` is one photo, and `expected` the other made to look like it. `blur` is by how many pixels
     A is the more blurred, and `recolouring` by how many levels the colours were moved.
     """
 
@@ -53,7 +53,6 @@ def residuals(both: Registered) -> Residuals:
     fits = [Recolouring.fit(halves[side], halves[1 - side], sample) for side in (0, 1)]
     source = int(fits[1].error < fits[0].error)
     seen, expected = halves[1 - source], fits[source].apply(halves[source])
-    seen_grey, expected_grey = _grey(seen), _grey(expected)
 
     left = cv2.transform(cv2.subtract(seen, expected, dtype=cv2.CV_16S), _TO_LUMA_AND_CHROMA)
     left = cv2.copyTo(left, shared.astype(np.uint8))
@@ -62,11 +61,11 @@ def residuals(both: Registered) -> Residuals:
     whole, abrupt = _largest(left), _largest(left - cv2.blur(left, (width, width)))
     allowed = _allowed(whole, np.minimum(_largest(_edges(seen)), _largest(_edges(expected))), shared)
 
-    toned = cv2.LUT(greys[source], _tone_curve(_grey(halves[source])[sample], expected_grey[sample]))
+    toned = cv2.LUT(greys[source], _tone_curve(_grey(halves[source])[sample], _grey(expected)[sample]))
     fine = _fine_excess(greys[1 - source], toned, both.shared)
     excess, abrupt = (np.maximum(size / allowed, fine) * shared for size in (whole, np.minimum(whole, abrupt)))
     recolouring = np.quantile(cv2.absdiff(expected[sample], halves[source][sample]).max(1), 0.9)
-    return Residuals(excess, abrupt, seen_grey, expected_grey, blur, float(recolouring))
+    return Residuals(excess, abrupt, seen, expected, blur, float(recolouring))
 
 
 def _fine_excess(seen: np.ndarray, expected: np.ndarray, shared: np.ndarray) -> np.ndarray:
@@ -85,12 +84,15 @@ def _allowed(size: np.ndarray, edges: np.ndarray, shared: np.ndarray) -> np.ndar
     sample = _sample(shared, 5000)
     sizes, heights = size[sample], np.maximum(edges[sample], 1)
     steepest = heights >= np.quantile(heights, 0.95)
-    noise, slope = np.median(sizes) + 0.5, np.median(sizes[steepest] / heights[steepest])
+    # Moiré has a large median but no tail, so it is judged by its peaks: those of noise are four times its median.
+    noise = min(np.median(sizes), np.quantile(sizes, 0.95) / 4) + 0.5
+    slope = np.median(sizes[steepest] / heights[steepest])
     usual = cv2.LUT(edges, np.hypot(noise, slope * np.arange(256)).astype(np.float32))
     # Moiré and lost texture come in patches. Sixteenths, because only uint8 has a wide median filter.
     few = np.s_[:: 1 + size.shape[0] // 64, :: 1 + size.shape[1] // 64]
     ratio = cv2.convertScaleAbs(np.where(shared[few], size[few] / usual[few], 1), alpha=16)
-    around = cv2.medianBlur(ratio, int(_NEIGHBOURHOOD * max(ratio.shape)) | 1) / np.float32(16)
+    around = cv2.medianBlur(ratio, int(_NEIGHBOURHOOD * max(ratio.shape)) | 1).astype(np.float32)
+    around /= max(16, np.median(around))
     usual *= cv2.resize(_TIMES_USUAL * around.clip(1, 2), size.shape[::-1])  # at most twice, or a large stain hides
     return np.maximum(usual, _FAINTEST)
 

@@ -9,7 +9,7 @@ import pytest
 from copydetect.augment import Edited, everyday, frames, screenshots
 from copydetect.augment.sample import draw_scene
 from copydetect.decision.changes import changed_regions
-from copydetect.locator.quads import UNIT, project
+from copydetect.locator.quads import UNIT, project, warp
 from copydetect.photos import decode
 
 SCENE = draw_scene(1, (800, 600))
@@ -82,6 +82,12 @@ def test_a_spot_outside_the_views_that_matched_is_marked(aligned):
     assert holds(box, (100, 100))
 
 
+def test_the_page_behind_a_cropped_and_tilted_copy_is_not_an_alteration(aligned):
+    crop = Edited.of(SCENE).cropped(150, 100, 500, 400)
+    matrix = np.vstack([cv2.getRotationMatrix2D((250, 200), 15, 1), [0, 0, 1]])
+    assert changed_regions(aligned(crop.moved(warp(crop.pixels, matrix, crop.size, (255,) * 3), matrix), SCENE)) == ()
+
+
 @pytest.mark.parametrize("shift", [3, 8])
 def test_parallax_is_not_an_alteration(aligned, shift):
     second = SCENE.copy()
@@ -113,6 +119,6 @@ def test_a_thin_or_tiny_photo_is_an_ordinary_case(aligned, size):
 @pytest.mark.shared
 @pytest.mark.parametrize(("name", "box"), [("spot.jpg", (343, 527, 373, 557)), ("crack.jpg", (408, 560, 439, 709))])
 def test_damage_painted_on_a_real_photo_is_marked(aligned, shared, name, box):
-    painted, old = (decode(shared / "cases" / one).pixels for one in (name, "old.jpg"))
+    painted, old = (decode(shared / "cases" / one, max_side=2048).pixels for one in (name, "old.jpg"))
     [found] = changed_regions(aligned(painted, old))
     assert found == pytest.approx(box, abs=10)
