@@ -126,7 +126,7 @@ def rival(starter, tmp_path_factory):
     folder, own = tmp_path_factory.mktemp("rival"), starter.encoder.normalisation
     reversed_ = replace(own, whitening=own.whitening[:, ::-1], background=own.background[:, ::-1])
     Networks.load(starter.folder).save(folder, reversed_)
-    write_release(folder, folder, starter.mde, starter.card, FitReport((), {}))
+    write_release(folder, folder, starter.verifier, starter.card, FitReport((), {}))
     return Release.load(folder)
 
 

@@ -64,7 +64,11 @@ def evidence_of(
     canvas = overlay(pair, aligned=aligned)
     maps, features = pixel_maps(canvas, local_features)
     order = slice(None, None, 1 if canvas.a_is_inner else -1)
-    layers, views, points = (canvas.inner, canvas.outer), (pair.a, pair.b)[order], (pool.matches.a, pool.matches.b)[order]
+    layers, views, points = (
+        (canvas.inner, canvas.outer),
+        (pair.a, pair.b)[order],
+        (pool.matches.a, pool.matches.b)[order],
+    )
     for name, layer, subject, view in zip(("inner", "outer"), layers, subjects[order], views, strict=True):
         maps[f"{name}_photos"] = cv2.resize(
             layer.mask(subject.description.quads[1:], 2 * CELLS), (CELLS, CELLS), interpolation=cv2.INTER_AREA
@@ -76,7 +80,9 @@ def evidence_of(
     maps |= {f"{name}_inliers": point_map(canvas.inner, in_photo[kept]) for name, kept in kinds.items()}
 
     maps[COMMON] = np.minimum(point_map(layers[order][0], np.concatenate([in_photo[:0], *common])), 2)
-    features[COMMON_SHARE] = float((maps["plane_inliers"] * (maps[COMMON] > 0)).sum() / (maps["plane_inliers"].sum() + 5))
+    features[COMMON_SHARE] = float(
+        (maps["plane_inliers"] * (maps[COMMON] > 0)).sum() / (maps["plane_inliers"].sum() + 5)
+    )
     features |= _transform(pair.swapped() if not canvas.a_is_inner else pair)
     features |= {"resolution": float(np.log(min(canvas.resolution, 1000) / 400)), "aligned": float(aligned)}
     return Evidence(match, maps, match.features | features)

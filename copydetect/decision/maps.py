@@ -48,7 +48,9 @@ def pixel_maps(overlay: Overlay, local_features: LocalFeatures) -> tuple[Maps, d
         maps[f"flowed_{side}"] = _band("", _resized(first, side), _resized(second, side))["agreement_"]
     maps |= _colours(small, _resized(both, 2 * CELLS) > 0.99) | _likeness(restored, local_features)
     for name, layer in zip(("inner", "outer"), layers, strict=True):
-        figures[f"{name}_flat"] = float(flat_blocks(cv2.cvtColor(_resized(layer.photo.pixels, 192), cv2.COLOR_RGB2GRAY)).mean())
+        figures[f"{name}_flat"] = float(
+            flat_blocks(cv2.cvtColor(_resized(layer.photo.pixels, 192), cv2.COLOR_RGB2GRAY)).mean()
+        )
         figures[f"{name}_shared"] = layer.shared
     return maps | ink, figures
 
@@ -95,6 +97,7 @@ def _ink(first: np.ndarray, second: np.ndarray, both: np.ndarray) -> tuple[Maps,
     products = _products(first, second, 4)
     maps = _compared("fine", *(_resized(product, CELLS) for product in products))
     xy, xx, yy = (cv2.blur(product, (2, 2)) for product in products)
+    xx, yy = np.maximum(xx, 0), np.maximum(yy, 0)  # running sums round to just under 0
     both = cv2.erode(cv2.resize(both, xy.shape[::-1], interpolation=cv2.INTER_NEAREST), np.ones((3, 3)))
     correlation = xy / np.sqrt((xx + _NOISE) * (yy + _NOISE))
     least = np.minimum(xx, yy)
@@ -109,7 +112,9 @@ def _ink(first: np.ndarray, second: np.ndarray, both: np.ndarray) -> tuple[Maps,
     }
     reach = np.ones([-(-side // CELLS) for side in xy.shape])
     for name, values in found.items():
-        maps[f"most_{name}"] = cv2.resize(cv2.dilate(values, reach), (CELLS, CELLS), interpolation=cv2.INTER_NEAREST_EXACT)
+        maps[f"most_{name}"] = cv2.resize(
+            cv2.dilate(values, reach), (CELLS, CELLS), interpolation=cv2.INTER_NEAREST_EXACT
+        )
     maps["contradiction"] = 2 * np.sqrt(_resized(found["contradiction"], CELLS))
     figures = {f"ink_{share}": float(value) for share, value in zip(_QUANTILES, ranked, strict=True)}
     return maps, figures | {"inked": float(inked.mean() ** 0.5), "ink_balance": float(np.log(balance))}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from copydetect.photos import Claim, decode
 from copydetect.release.encoder import Encoder
 from copydetect.training.corpus import Corpus, Example
 from copydetect.training.families import Studio
-from copydetect.training.pictures import read
 from copydetect.training.samples import DISTINCT, REUSED, Label
 from copydetect.training.trials import Query
 
@@ -46,11 +46,11 @@ class Case:
         return self.label <= REUSED
 
 
-def case_of(evidence: Evidence, label: Label, **about: object) -> Case:
+def case_of(evidence: Evidence, label: Label, **about: Any) -> Case:
     maps, features = (tuple(sorted(named)) for named in (evidence.maps, evidence.features))
     stacked = np.stack([evidence.maps[name] for name in maps]).astype(np.float16)
     values = np.array([evidence.features[name] for name in features], np.float32)
-    return Case((maps, features), stacked, values, label, **about)  # type: ignore[arg-type]
+    return Case((maps, features), stacked, values, label, **about)
 
 
 def gather(queries: Iterable[Query], screen: Screen, examiner: Examiner) -> Iterator[Case]:
@@ -76,6 +76,15 @@ def gather(queries: Iterable[Query], screen: Screen, examiner: Examiner) -> Iter
             yield case_of(evidence, one.label, query=query.subject.digest, honest=query.honest, glance=glance)
 
 
+def best_honest_odds(cases: Sequence[Case], odds: Iterable[float]) -> list[float]:
+    """For each honest query, the highest log odds among its candidates."""
+    best: dict[str, float] = {}
+    for case, own in zip(cases, odds, strict=True):
+        if case.honest:
+            best[case.query] = max(own, best.get(case.query, own))
+    return list(best.values())
+
+
 def labelled_pairs(corpus: Corpus, most: int) -> list[tuple[Example, Example, Label]]:
     """The pairs that were listed or reviewed, up to `most` of each kind."""
     kinds: Sequence[tuple[tuple, Label]] = (
@@ -84,7 +93,9 @@ def labelled_pairs(corpus: Corpus, most: int) -> list[tuple[Example, Example, La
         (corpus.rejected, DISTINCT),
     )
     return [
-        (corpus.examples[a], corpus.examples[b], label) for pairs, label in kinds for a, b in corpus.numbered(pairs)[:most]
+        (corpus.examples[a], corpus.examples[b], label)
+        for pairs, label in kinds
+        for a, b in corpus.numbered(pairs)[:most]
     ]
 
 
@@ -95,11 +106,11 @@ def gather_pairs(
     examiner: Examiner,
     studio: Studio | None = None,
 ) -> Iterator[Case]:
-    """With a `studio`, the second of each pair gets everyday edits, which makes more of a few real pairs."""
+    """With a `studio`, the second of each pair is edited, which makes more of a few real pairs."""
     for a, b, label in pairs:
         photos = [decode(a.path), decode(b.path)]
         if studio:
-            photos[1] = decode(recompress(studio.tidied(read(b.path), 1), between(studio.rng, 55, 95)))
+            photos[1] = decode(recompress(studio.resent(photos[1].pixels), between(studio.rng, 55, 95)))
         first, second = (
             Subject(photo.digest, encoder.describe([photo], query)[0], lambda photo=photo: photo, example.claim)  # type: ignore[misc]
             for photo, example, query in zip(photos, (a, b), (True, False), strict=True)

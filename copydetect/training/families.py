@@ -70,6 +70,10 @@ class Studio:
         """With everyday edits alone."""
         return self.applied(pixels, choose(self.rng, ("everyday",))) if self.chance(share) else pixels
 
+    def resent(self, pixels: np.ndarray) -> np.ndarray:
+        """With edits that leave small print to be read."""
+        return self.applied(pixels, self.some(_PAPER_EDITS) or [everyday.trim, everyday.mirror])
+
 
 def origin_of(example: Example) -> Origin:
     return Origin(str(example.path), example.group, product=example.product, place=example.customer, real=True)
@@ -158,7 +162,9 @@ def pages(studio: Studio, example: Example) -> Iterator[Sample]:
         return studio.applied(pixels, studio.some(edits))
 
     def sent(pixels: np.ndarray) -> np.ndarray:
-        return studio.applied(pixels, studio.some({everyday.trim: 0.15, everyday.forward: 0.3, table6.perspective: 0.35}))
+        return studio.applied(
+            pixels, studio.some({everyday.trim: 0.15, everyday.forward: 0.3, table6.perspective: 0.35})
+        )
 
     origin = replace(origin_of(example), frame=frame)
     yield Sample(framed(photo), origin)

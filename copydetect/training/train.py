@@ -18,7 +18,8 @@ from copydetect.training.locating import train_locator
 from copydetect.training.loop import Collapsed, Log, join_team
 from copydetect.training.pictures import edited, read
 from copydetect.training.recipe import Recipe
-from copydetect.training.trials import draw_trial, retrieve
+from copydetect.training.samples import REUSED
+from copydetect.training.trials import draw_trial, run_trial
 
 _COLLAPSED = 1e-4
 
@@ -69,10 +70,9 @@ def _normalisation(encoder: Encoder, corpus: Corpus, recipe: Recipe) -> Normalis
 
 
 def _validate(encoder: Encoder, corpus: Corpus, recipe: Recipe) -> dict[str, float]:
-    trial = draw_trial(corpus, recipe.validation_queries, recipe.seed)
     scores, right, sources = [], [], 0
-    for query, _, candidates in retrieve(encoder, trial):
-        sources += query.source is not None
-        scores += [candidate.similarity for candidate in candidates if candidate.is_source is not None]
-        right += [candidate.is_source for candidate in candidates if candidate.is_source is not None]
+    for query in run_trial(encoder, draw_trial(corpus, recipe.validation_queries, recipe.seed, families={})):
+        sources += not query.honest
+        scores += [candidate.similarity for candidate in query.retrieved if candidate.label]
+        right += [candidate.label <= REUSED for candidate in query.retrieved if candidate.label]
     return {"validation_micro_ap": micro_ap(scores, right, sources), "validation_recall": sum(right) / max(sources, 1)}

@@ -57,9 +57,9 @@ def draw_trial(
         groups[corpus.examples[number].group].append(corpus.examples[number])
     # By customer, so that photos on one floor meet in the archive.
     order = sorted(groups.values(), key=lambda group: _shuffled(seed, group[0].customer or group[0].group))
-    spare = 0 if props else max(1, len(order) // 3)
+    spare = 0 if props else -(-len(order) // 3) * (len(order) > 1)
     held = [example for group in order[spare:] for example in group[:_PER_GROUP]][:queries]
-    studio = Studio(rng, props or Corpus(tuple(example for group in order[:spare] for example in group)))
+    studio = Studio(rng, props or Corpus(tuple(example for group in order[:spare] or order for example in group)))
 
     def any_held() -> Example:
         return held[rng.integers(len(held))]
@@ -84,7 +84,10 @@ def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None =
     origins: dict[str, Origin] = {}
     references: list[Entry] = []
     queries: list[tuple[Entry, bool]] = []
-    with tempfile.TemporaryDirectory(prefix="copydetect-") as folder, Detector.temporary(encoder, threads=threads) as detector:
+    with (
+        tempfile.TemporaryDirectory(prefix="copydetect-") as folder,
+        Detector.temporary(encoder, threads=threads) as detector,
+    ):
         for number, sample in enumerate(samples):
             path, origin = Path(folder, f"{number}.jpg"), sample.origin
             Image.fromarray(sample.pixels).save(path, quality=between(rng, 55 if sample.query else 70, 95))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from copydetect.decision.evidence import Examiner
+from copydetect.decision.examiner import Examiner
 from copydetect.detector import Detector, Result
 from copydetect.errors import CopydetectError
 from copydetect.evaluation.run import Found, found_in

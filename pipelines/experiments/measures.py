@@ -82,7 +82,7 @@ class Laboratory:
             return Subject(digest, release.describe([photo], query=True)[0], lambda: photo, claims[digest])
 
         scores = [
-            release.judge(subject(pair.b), [subject(pair.a)], archive_size=1, exhaustive=True)[0].score
+            release.judge(subject(pair.b), [subject(pair.a)], exhaustive=True)[0].score
             for pair in reviews
         ]
         return {

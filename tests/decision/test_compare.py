@@ -9,7 +9,7 @@ import pytest
 from copydetect.augment import Edited, everyday, frames, screenshots, table6
 from copydetect.augment.sample import draw_scene
 from copydetect.decision import Subject
-from copydetect.decision.evidence import Examiner
+from copydetect.decision.examiner import Plan
 from copydetect.locator.quads import corners, project
 from copydetect.photos import decode
 
@@ -94,29 +94,21 @@ def test_the_cascade_gives_the_exhaustive_verdicts_and_spares_unlikely_candidate
 
     query = subject("query", edited(scene(21), everyday.crop).pixels)
     candidates = [subject(number, scene(number)) for number in range(20, 30)]
-    quick = [found.verdict for found in starter.judge(query, candidates, archive_size=10)]
+    quick = [found.verdict for found in starter.judge(query, candidates)]
     assert len(loaded) < 6
-    assert quick == [found.verdict for found in starter.judge(query, candidates, archive_size=10, exhaustive=True)]
+    assert quick == [found.verdict for found in starter.judge(query, candidates, exhaustive=True)]
     assert quick == ["distinct", "copy", *["distinct"] * 8]
 
     twins = [replace(candidates[1], digest=f"twin {number}") for number in range(10)]
-    assert {found.verdict for found in starter.judge(query, twins, archive_size=10)} == {"copy"}
-
-
-@pytest.mark.parametrize("archive_size", [10**6, 10**9])
-def test_the_starter_still_flags_a_plain_copy_in_a_huge_archive(starter, archive_size):
-    query = starter._subject(decode(edited(scene(21), everyday.crop).pixels))
-    candidates = [starter._subject(decode(scene(number))) for number in (21, 22)]
-    found = starter.judge(query, candidates, archive_size=archive_size)
-    assert [one.verdict for one in found] == ["copy", "distinct"]
+    assert {found.verdict for found in starter.judge(query, twins)} == {"copy"}
 
 
 def test_a_label_that_settles_the_geometry_does_not_spare_the_last_matcher_but_a_copy_does(starter):
     photo, elsewhere = scene(1), scene(2)
     elsewhere[110:280, 170:350] = photo[110:280, 170:350]
     query, *others = (starter._subject(decode(pixels)) for pixels in (photo, photo[20:, 20:], elsewhere))
-    pairings = [query.description.pairings(other.description)[:1] for other in others]
-    copy, label = Examiner(starter.ensemble(["sift", "dense"])).examine(query, others, pairings)
+    plans = [Plan(query.description.pairings(other.description)[:1]) for other in others]
+    copy, label = (found.match for found in starter._judge.examiner.examine(query, others, plans))
     assert (label.pool.matches.inlier & (label.pool.matches.matcher == "sift")).sum() >= 25
     assert [set(found.pool.matches.matcher[found.pool.coherent]) for found in (copy, label)] == [{"sift"}, {"dense"}]
 
@@ -127,10 +119,10 @@ def test_only_a_query_that_joined_the_archive_leaves_its_features_for_the_next(s
         return Subject(photo.digest, starter.describe([photo], query=True)[0], load, **options)
 
     first, second, third = (decode(scene(31 + archived)[crop:]) for crop in (0, 20, 40))
-    starter.judge(subject(second, lambda: second, archived=archived), [subject(first, lambda: first)], archive_size=1)
+    starter.judge(subject(second, lambda: second, archived=archived), [subject(first, lambda: first)])
     loads = []
     candidate = subject(second, lambda: loads.append(1) or second)
-    assert starter.judge(subject(third, lambda: third), [candidate], archive_size=2)[0].verdict == "copy"
+    assert starter.judge(subject(third, lambda: third), [candidate])[0].verdict == "copy"
     assert bool(loads) != archived
 
 

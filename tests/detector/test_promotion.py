@@ -11,6 +11,7 @@ from itertools import count
 
 import pytest
 
+from copydetect.decision.mde import Calibration
 from copydetect.detector import CheckFailed, Detector, Superseded
 from copydetect.release import Release
 from copydetect.training.fitting import FitReport, write_release
@@ -18,6 +19,7 @@ from copydetect.training.fitting import FitReport, write_release
 STEPS = ("store", "embed", "index", "check", "alias", "switch", "done")
 KILLED = """
 import os, signal, sys
+from copydetect.decision.mde import Calibration
 from copydetect.detector import Detector
 from copydetect.release import Release
 from copydetect.settings import Workspace
@@ -89,7 +91,9 @@ def test_twenty_promotions_and_rollbacks_under_load_fail_no_request(workspace, d
 
 
 def test_of_two_promotions_at_once_one_wins_whole(workspace, detector, entry, starter, rival, tmp_path):
-    write_release(starter.folder, tmp_path / "third", starter.mde, starter.card | {"name": "third"}, FitReport((), {}))
+    write_release(
+        starter.folder, tmp_path / "third", starter.verifier, starter.card | {"name": "third"}, FitReport((), {})
+    )
     aliases = []
 
     def promote(release):
@@ -104,7 +108,7 @@ def test_of_two_promotions_at_once_one_wins_whole(workspace, detector, entry, st
 
 
 def test_a_release_that_flags_nothing_never_goes_live(detector, starter, tmp_path):
-    blind = replace(starter.mde, copy_bar=replace(starter.mde.copy_bar, level=1e6), scene=None, scene_bar=None)
+    blind = replace(starter.verifier, mde=replace(starter.verifier.mde, calibration=Calibration(1, (1e6,))))
     write_release(starter.folder, tmp_path / "blind", blind, starter.card, FitReport((), {}))
     with pytest.raises(CheckFailed, match="flags none of 2 photos"):
         detector.make_live(Release.load(tmp_path / "blind"), move_alias=lambda: pytest.fail("the alias moved"))

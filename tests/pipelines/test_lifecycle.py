@@ -5,7 +5,6 @@ import html
 import json
 import os
 import sys
-from dataclasses import replace
 
 import httpx
 import numpy as np
@@ -80,12 +79,12 @@ def sabotage(tmp_path):
 
     def sabotage(source):
         folder, release, rng = tmp_path / "sabotaged", Release.load(source), np.random.default_rng(0)
-        networks, head = Networks.load(source), release.mde.copy
+        networks, head = Networks.load(source), release.verifier.mde.network.head
         for weights in (weights.data for weights in networks.embedding.parameters() if weights.ndim == 4):
             weights.copy_(weights.new_tensor(rng.permutation(weights.ravel())).reshape(weights.shape))
         networks.save(folder, release.encoder.normalisation)
-        mde = replace(release.mde, copy=replace(head, direct=-head.direct, output=-head.output))
-        write_release(folder, folder, mde, release.card, FitReport((), {}))
+        head.weight.data.neg_()
+        write_release(folder, folder, release.verifier, release.card, FitReport((), {}))
         return folder
 
     return sabotage

@@ -1,0 +1,104 @@
+"""Trains the MDE's network on cases: all of it from nothing, or only its last layer from a champion's."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from copydetect.decision.evidence import COMMON, COMMON_SHARE
+from copydetect.decision.network import Kind, PairNetwork, reuse_odds
+from copydetect.training.cases import Case
+from copydetect.training.loop import Log, Schedule, Team, optimise
+
+Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # maps, features, and the kinds that each label allows
+_BATCH, _LEARNING_RATE = 64, 3e-3
+# Of the weights' squared distance from the champion's, against a sum of losses: a few dozen cases move them little.
+_KEEPING = 3.0
+
+
+def as_batch(cases: Sequence[Case], network: PairNetwork) -> Batch:
+    maps, features = (
+        [names.index(name) for name in wanted]
+        for names, wanted in zip(cases[0].names, (network.maps, network.features), strict=True)
+    )
+    return (
+        torch.from_numpy(np.stack([case.maps[maps] for case in cases])).float(),
+        torch.from_numpy(np.stack([case.features[features] for case in cases])),
+        torch.tensor([[kind in case.label for kind in Kind] for case in cases]),
+    )
+
+
+def losses(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
+    """(N,): half for the pair's kind, and all for whether it is reuse."""
+    of_kind = logits.logsumexp(1) - logits.masked_fill(~allowed, -torch.inf).logsumexp(1)
+    return of_kind / 2 + nn.functional.softplus(reuse_odds(logits) * torch.where(reuse_odds(allowed * 99.0) > 0, -1, 1))
+
+
+class Batches(torch.utils.data.Dataset[Batch]):
+    """Turned and mirrored at random. Half of the pairs lose what the archive showed, as `compare` has none."""
+
+    def __init__(self, cases: Sequence[Case], network: PairNetwork, seed: int) -> None:
+        self._cases, self._network, self._seed = cases, network, seed
+
+    def __getitem__(self, step: int) -> Batch:
+        rng, network = np.random.default_rng([self._seed, step]), self._network
+        maps, features, allowed = as_batch(
+            [self._cases[n] for n in rng.integers(len(self._cases), size=_BATCH)], network
+        )
+        maps[::2, network.maps.index(COMMON)] = features[::2, network.features.index(COMMON_SHARE)] = 0
+        maps = maps.rot90(int(rng.integers(4)), (2, 3))
+        maps = maps.flip(3) if rng.random() < 0.5 else maps
+        maps = maps.roll(rng.integers(-1, 2, 2).tolist(), (2, 3))
+        # Real cameras differ from simulated ones: no verdict may rest on a small difference of level.
+        maps = maps + torch.from_numpy(rng.normal(0, 0.04, (*maps.shape[:2], 1, 1))).float()
+        features = features + torch.from_numpy(rng.normal(0, 0.15, features.shape)).float() * network.scale.cpu()
+        return maps, features, allowed
+
+
+def train_network(
+    cases: Sequence[Case], steps: int, checkpoint: Path, team: Team, log: Log, seed: int = 0
+) -> PairNetwork:
+    torch.manual_seed(seed)
+    network = PairNetwork(*cases[0].names)
+    features = torch.from_numpy(np.stack([case.features for case in cases]))
+    network.centre, network.scale = features.mean(0), features.std(0) + 0.05
+
+    def terms(network: nn.Module, batch: Batch) -> dict[str, torch.Tensor]:
+        maps, features, allowed = (part.to(team.device) for part in batch)
+        logits = network(maps.contiguous(memory_format=torch.channels_last), features).float()
+        return {"pair_loss": losses(logits, allowed).mean()}
+
+    optimise(
+        network, Batches(cases, network, seed), terms, Schedule(steps, _LEARNING_RATE, checkpoint, 500, 0), team, log
+    )
+    return network.cpu()
+
+
+@torch.no_grad()
+def described(network: PairNetwork, cases: Sequence[Case]) -> tuple[torch.Tensor, torch.Tensor]:
+    """What the last layer reads for each case, and the kinds that its label allows."""
+    batches = (as_batch(cases[first : first + _BATCH], network) for first in range(0, len(cases), _BATCH))
+    found = [(network.describe(maps, features), allowed) for maps, features, allowed in batches]
+    return torch.cat([hidden for hidden, _ in found]), torch.cat([allowed for _, allowed in found])
+
+
+def refitted_head(head: nn.Linear, hidden: torch.Tensor, allowed: torch.Tensor, weights: torch.Tensor) -> nn.Linear:
+    """Each case counts at its sample weight, against a pull back to `head`."""
+    fitted = deepcopy(head).requires_grad_()
+    optimiser = torch.optim.LBFGS(fitted.parameters(), max_iter=60, line_search_fn="strong_wolfe")
+    stiffness = _KEEPING * float(hidden.square().sum(1).mean())
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        moved = sum(
+            (new - old.detach()).square().sum() for new, old in zip(fitted.parameters(), head.parameters(), strict=True)
+        )
+        total = (losses(fitted(hidden), allowed) * weights).sum() + stiffness * moved
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    return fitted.requires_grad_(False)
