@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from copydetect.errors import CopydetectError
-from copydetect.photos import columns, dates, formats
+from copydetect.photos import columns, formats
 from copydetect.photos.claim import SOURCES, TEXT_FIELDS, Claim, check_field
-from copydetect.photos.options import DateOrder, ListingOptions
+from copydetect.photos.dates import DateColumn
+from copydetect.photos.options import ListingOptions
 from copydetect.photos.tables import read_table
 
 # What databases and spreadsheets write for "unknown". NA, Null and None are left out: they are also names.
@@ -50,9 +51,8 @@ def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[M
             for number, cells in table.rows
             if cells != table.header and any(cells[at] not in _NOTHING for at in photos)
         ]
-        order = options.date_order
-        if not order and "submitted_at" in single:
-            order = dates.order_shown(cells[single["submitted_at"]] for _, cells in rows)
+        written = (cells[at] for at in found.get("submitted_at", ()) for _, cells in rows)
+        dates = DateColumn(written, options.date_order, options.timezone)
         listed = []
         for number, cells in rows:
             with _naming(f"row {number}"):
@@ -61,9 +61,7 @@ def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[M
                 named = tuple(cells[at] for at in photos if cells[at] not in _NOTHING)
                 if any("\0" in cell for cell in named):
                     raise CopydetectError("photo contains a NUL character: remove it")
-                listed.append(
-                    ManifestRow(number, named, _claim(fields, others, order, options), fields.get("shoot", ""))
-                )
+                listed.append(ManifestRow(number, named, _claim(fields, others, dates), fields.get("shoot", "")))
         return listed
 
 
@@ -117,7 +115,7 @@ def _field(name: str, cell: str) -> str:
     return "" if value in _NOTHING else value
 
 
-def _claim(fields: Mapping[str, str], extra: dict[str, str], order: DateOrder | None, options: ListingOptions) -> Claim:
+def _claim(fields: Mapping[str, str], extra: dict[str, str], dates: DateColumn) -> Claim:
     source = fields.get("source", "").casefold() or "claim"
     source = "catalogue" if source == "catalog" else source
     if source not in SOURCES:
@@ -126,7 +124,7 @@ def _claim(fields: Mapping[str, str], extra: dict[str, str], order: DateOrder | 
             "add --column source="
         )
     text = fields.get("submitted_at", "")
-    moment = dates.parse_date(text, order, options.timezone) if text and text.casefold() not in _NO_DATE else None
+    moment = dates.read(text) if text and text.casefold() not in _NO_DATE else None
     return Claim(
         **{name: fields.get(name, "") for name in TEXT_FIELDS}, submitted_at=moment, source=source, extra=extra
     )

@@ -6,13 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from pathlib import Path
-from typing import Literal
 
 from copydetect.errors import CopydetectError
 from copydetect.photos.claim import TEXT_FIELDS
+from copydetect.photos.date_order import DateOrder
 
 FIELDS = ("photo", *TEXT_FIELDS, "submitted_at", "source", "shoot")
-DateOrder = Literal["dmy", "mdy"]
 
 
 @dataclass(frozen=True)

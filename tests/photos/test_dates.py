@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from copydetect.errors import CopydetectError
-from copydetect.photos.dates import order_shown, parse_date
+from copydetect.photos.dates import DateColumn, parse_date
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,16 @@ from copydetect.photos.dates import order_shown, parse_date
         "2026-03-04 16:30 GMT+2",
         "2026-03-04 09:30 (UTC-05:00)",
         "2026-03-04 15:30 CET",
+        "2026-03-04 09:30 EST-0500",
+        "2026-03-04 9:30 AM EST-05:00",
+        "2026-03-04 09:30:00 -0500 EST",
+        "2026-03-04 09:30 EST+5",
+        "2026-03-04 15:30 CET+1",
+        "2026-03-04 15:30CET+01:00",
+        "2026-03-04 20:00 IST+5:30",
+        "2026-03-04 09:30 UTC\N{MINUS SIGN}5",
+        "04-MAR-26 9:30 AM-0500",
+        "26年3月4日 14:30",
         "2026-03-04 15:30 Europe/Berlin",
         "2026-03-04T15:30+01:00[Europe/Berlin]",
         "2026/03/04 14:30",
@@ -55,7 +65,58 @@ def test_day_and_month_are_never_guessed(text):
 
 def test_the_order_of_day_and_month_leaves_a_year_first_date_alone():
     assert parse_date("2026/03/04", "dmy").month == 3
-    assert order_shown(["2026-03-25", "2026/03/25 10:11:12", "03/04/2026", "03/25/2026"]) == "mdy"
+    assert days(["2026/03/25 10:11:12", "03/04/2026", "03/25/2026"]) == ["2026-03-25", "2026-03-04", "2026-03-25"]
+
+
+def days(texts, order=None):
+    column = DateColumn(texts, order)
+    return [str(column.read(text).date()) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("text", "day_first", "year_first"),
+    [
+        ("26/03/04", "2004-03-26", "2026-03-04"),
+        ("25/12/31", "2031-12-25", "2025-12-31"),
+        ("26-3-04 14:30", "2004-03-26", "2026-03-04"),
+        ("260304", "2004-03-26", "2026-03-04"),
+    ],
+)
+def test_the_place_of_a_short_year_is_never_guessed(text, day_first, year_first):
+    for column in ([text], [text, "25/03/2026"]):
+        with pytest.raises(CopydetectError, match=f"{day_first} or {year_first}: add --date-order dmy or ymd"):
+            days(column)
+    assert days([text], "dmy") + days([text], "ymd") == [day_first, year_first]
+
+
+@pytest.mark.parametrize("text", ["31/04/26", "26/3/4"])
+def test_only_the_flag_puts_a_short_year_first(text):
+    with pytest.raises(CopydetectError, match="--date-order ymd"):
+        days([text, "25/03/26"])
+
+
+@pytest.mark.parametrize(
+    ("texts", "order", "expected"),
+    [
+        (["25/03/26", "4/3/26"], None, ["2026-03-25", "2026-03-04"]),
+        (["03/25/26", "03/04/26"], None, ["2026-03-25", "2026-03-04"]),
+        (["26/3/4", "26-Mar-04", "2026-03-04"], "ymd", ["2026-03-04"] * 3),
+        (["25.03.26", "04.03.26"], None, ["2026-03-25", "2026-03-04"]),
+        (["03/25/2026", "04.03.2026"], None, ["2026-03-25", "2026-03-04"]),
+        (["03/04/2026", "04.03.2026"], "mdy", ["2026-03-04", "2026-03-04"]),
+        (["26/03/04", "04.03.26"], "ymd", ["2026-03-04", "2026-03-04"]),
+        (["03.25.2026", "03.04.2026"], None, ["2026-03-25", "2026-03-04"]),
+        (["26.03.04"], "ymd", ["2026-03-04"]),
+    ],
+)
+def test_a_column_shows_its_order_and_other_dates_leave_those_with_dots_alone(texts, order, expected):
+    assert days(texts, order) == expected
+
+
+@pytest.mark.parametrize("text", ["26/03 04", "03 04, 2026", "31.04.26"])
+def test_numbers_in_no_known_order_are_refused(text):
+    with pytest.raises(CopydetectError, match="not a date"):
+        parse_date(text)
 
 
 @pytest.mark.parametrize(
