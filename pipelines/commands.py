@@ -44,6 +44,9 @@ def register(subparsers: Any) -> None:
     pull.add_argument("--registry", metavar="URL", help="the data registry's git address, in place of a workspace")
     purge = _add(dataset, "purge", _purge, "Delete a dataset version for good, and the pictures made from it.")
     purge.add_argument("version", metavar="VERSION", help="a tag, such as v3")
+    purge.add_argument(
+        "--shared-remote", action="store_true", help="also delete files that lie among other projects' in the remote"
+    )
 
 
 def _add(subparsers: Any, name: str, command: Command, about: str) -> argparse.ArgumentParser:
@@ -143,4 +146,9 @@ def _pull(workspace: "Workspace", arguments: argparse.Namespace) -> None:
 def _purge(workspace: "Workspace", arguments: argparse.Namespace) -> None:
     from pipelines.purge import purge
 
-    print(f"Deleted {', '.join(purge(workspace, arguments.version))}, and the pictures that MLflow kept of them.")
+    gone = purge(workspace, arguments.version, shared=arguments.shared_remote)
+    print(f"Deleted {', '.join(gone.names)}, and the pictures that MLflow kept of them.")
+    if gone.spared:
+        print("These files stay, since another project's folder holds them too:", *gone.spared, sep="\n  ")
+    if workspace.settings.lifecycle.mlflow_url:
+        print("If MLflow's artifacts are in a versioned bucket, their older versions stay: MLflow can't delete those.")

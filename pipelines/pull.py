@@ -9,7 +9,8 @@ from dvc.repo import Repo
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from pipelines.git import git, without_credentials
-from pipelines.registry import Registry, naming_dvc
+from pipelines.registry import Registry
+from pipelines.remote import naming_dvc
 
 
 def pull(workspace: Workspace, tag: str, folder: Path, registry_url: str | None = None) -> None:

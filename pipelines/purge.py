@@ -2,7 +2,7 @@
 
 from copydetect.archive import Archive
 from copydetect.settings import Workspace
-from pipelines.registry import Registry, family
+from pipelines.registry import Purged, Registry, family
 from pipelines.tracking import Tracking, naming_mlflow
 
 REPORT = "report-"
@@ -10,15 +10,15 @@ REPORT = "report-"
 _SHOWING_PHOTOS = ("validation", "sets", "shards", "evaluation", "gate")
 
 
-def purge(workspace: Workspace, version: str) -> list[str]:
-    """Returns the names that are gone. The models stay. Cut short, it can be run again."""
+def purge(workspace: Workspace, version: str, *, shared: bool = False) -> Purged:
+    """The models stay. Cut short, it can be run again."""
     with Archive.open(workspace) as archive, archive.lock("datasets"), naming_mlflow(workspace):
         tracking = Tracking(workspace)
         if version.startswith(REPORT):
-            gone, runs = [version], [version.removeprefix(REPORT)]
+            gone, runs = Purged([version]), [version.removeprefix(REPORT)]
         else:
-            gone = Registry(workspace).purge(version)
-            runs = tracking.tagged("dataset.photos", family(gone[0]), deleted_too=True)
+            gone = Registry(workspace).purge(version, shared=shared)
+            runs = tracking.tagged("dataset.photos", family(version), deleted_too=True)
         for run in runs:
             for path in _SHOWING_PHOTOS:
                 tracking.discard(run, path)

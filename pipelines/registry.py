@@ -5,7 +5,7 @@ on any other machine. The clones under var/cache share their files through hard 
 
 The photos of version 3 are tagged `v3-photos`, and `v3` once the test sets have joined them; other test sets for the
 same photos become `v3-2`. The ref `refs/keys/KEY` finds a version by what it was made from, and `refs/purged/TAG` keeps
-a purged version's number from being used again.
+a purged version's number from being used again. `refs/folders/NAME` names the registry's folder in the DVC remote.
 """
 
 import logging
@@ -13,20 +13,20 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
-from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from filelock import FileLock
 
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
-from copydetect.storage import Unavailable
 from pipelines.dataset import Dataset
 from pipelines.git import git, without_credentials
+from pipelines.remote import TOP, Remote, folder_in, naming_dvc, new_folder
 
 # DVC prints advice on standard output, about clones that are gone by the time that anyone reads it.
 logging.getLogger("dvc").setLevel(logging.WARNING)
@@ -41,22 +41,19 @@ def family(tag: str) -> str:
     return tag.partition("-")[0]
 
 
-@contextmanager
-def naming_dvc(remote: str) -> Iterator[None]:
-    """Turn DVC's failures within the block into one line."""
-    try:
-        yield
-    except (DvcException, OSError) as error:
-        raise Unavailable(f"DVC failed with the remote {remote}: {' '.join(str(error).split())[:300]}") from error
+@dataclass(frozen=True)
+class Purged:
+    """`spared` are the addresses of files that stay, as another project holds them too."""
+
+    names: list[str]
+    spared: list[str] = field(default_factory=list)
 
 
 class Registry:
     def __init__(self, workspace: Workspace) -> None:
-        self._settings = workspace.settings.lifecycle
+        self._workspace, self._settings = workspace, workspace.settings.lifecycle
         self.url = self._settings.registry_url or str(workspace.var / "registry" / "datasets.git")
-        self.storage = self._settings.dvc_url or str(workspace.var / "registry" / "files")
-        if "://" not in self.storage:
-            self.storage = str(workspace.root / self.storage)
+        self.storage = Remote(workspace).url
         self._cache = workspace.var / "cache" / "datasets"
         self._cache.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._cache.with_suffix(".lock"))
@@ -96,7 +93,7 @@ class Registry:
             if not clone.exists():
                 with self._clone() as fresh:
                     git("checkout", "--detach", f"refs/tags/{tag}", cwd=fresh)
-                    with self._dvc(fresh) as dvc:
+                    with self._dvc(fresh, Remote(self._workspace, _pinned(fresh, "HEAD")[0])) as dvc:
                         dvc.pull()
                     self._keep(fresh, clone)
             clone.touch()
@@ -121,35 +118,59 @@ class Registry:
         with self._lock:
             if not (clone / ".dvc").exists():
                 Repo.init(str(clone)).close()
-            with self._dvc(clone) as dvc:
-                with dvc.config.edit("repo") as shared:
-                    shared["core"].update(remote="storage", analytics=False, check_update=False)
-                    shared["remote"]["storage"] = self._remote()
+            folder = min(folders := self._refs("folders"), default=new_folder())
+            remote = Remote(self._workspace, folder)
+            with self._dvc(clone, remote) as dvc, dvc.config.edit("repo") as shared:
+                shared["core"].update(remote="storage", analytics=False, check_update=False)
+                shared["remote"]["storage"] = remote.config(keys=False)
+            with self._dvc(clone, remote) as dvc:  # anew, since an edit makes DVC forget the settings that it was given
                 dvc.add(str(draft))
-                dvc.push(remote="storage")
-            git("add", "--all", cwd=clone)
-            git("commit", "--allow-empty", "--message", f"{tag}: {message}", cwd=clone)
+                git("add", "--all", cwd=clone)
+                git("commit", "--allow-empty", "--message", f"{tag}: {message}", cwd=clone)
+                if not folders:  # before any file, so that a purge finds those of a push that was cut short
+                    git("push", "origin", f"HEAD:refs/folders/{folder}", cwd=clone)
+                dvc.push()
             refs = ("HEAD:refs/heads/main", f"HEAD:refs/tags/{tag}", f"+HEAD:refs/keys/{key}")
             git("push", "--atomic", "origin", *refs, cwd=clone)
             self._keep(clone, self._cache / git("rev-parse", "HEAD", cwd=clone))
         return self.checkout(tag)
 
-    def purge(self, version: str) -> list[str]:
-        """Delete every tag of the version's photos, and the files that no other version holds. Returns the tags."""
+    def purge(self, version: str, *, shared: bool = False) -> Purged:
+        """Delete every tag of the version's photos, and the files that no other version holds.
+
+        `shared` allows deleting from the top of a remote that other projects use.
+        """
         commits = self._refs("tags") | self._refs("purged")  # a purge that was cut short can be run again
         tags = sorted(tag for tag in commits if family(tag) == family(version))
         if not tags:
             self.require(version)
         with self._lock:
-            with self._clone() as clone:
-                moves = [ref for tag in tags for ref in (f"+{commits[tag]}:refs/purged/{tag}", f":refs/tags/{tag}")]
-                git("push", "--atomic", "origin", *moves, cwd=clone)
-                git("fetch", "--prune", "--prune-tags", "origin", cwd=clone)
-                (clone / "data.dvc").unlink()  # or DVC would keep whatever the newest commit pins
-                with self._dvc(clone) as dvc:
-                    dvc.gc(all_tags=True, cloud=True, force=True)
-            self._heed_purges()
-        return tags
+            try:
+                with self._clone() as clone:
+                    moves = [ref for tag in tags for ref in (f"+{commits[tag]}:refs/purged/{tag}", f":refs/tags/{tag}")]
+                    git("push", "--atomic", "origin", *moves, cwd=clone)
+                    return Purged(tags, self._delete_files(clone, tags, shared))
+            finally:
+                self._heed_purges()
+
+    def _delete_files(self, clone: Path, tags: list[str], shared: bool) -> list[str]:
+        """Returns the addresses of those that stay, as another project has them too."""
+        live, purged = self._refs("tags"), self._refs("purged")
+        pins = {tag: _pinned(clone, commit) for tag, commit in (live | purged).items()}
+
+        def listings(some: Iterable[str], folder: str) -> set[str]:
+            return {pins[tag][1] for tag in some if pins[tag][0] == folder}
+
+        spared: set[str] = set()
+        for folder in (*self._refs("folders"), TOP):
+            remote, kept = Remote(self._workspace, folder), listings(live, folder)
+            with self._dvc(clone, remote) as dvc:
+                files = dvc.cloud.get_remote_odb()
+                if folder:
+                    remote.clear(files, kept)
+                elif own := listings(tags, folder):
+                    spared = remote.withdraw(files, own, kept, listings(purged, folder), shared=shared)
+        return [f"{self.storage.rstrip('/')}/files/md5/{name[:2]}/{name[2:]}" for name in sorted(spared)]
 
     def pull_command(self, tag: str) -> str:
         """A shell command that fetches the version with git and DVC alone."""
@@ -173,10 +194,6 @@ class Registry:
         lines = map(str.split, git("ls-remote", "--refs", "--", self.url, f"{prefix}*").splitlines())
         return {ref.removeprefix(prefix): commit for commit, ref in lines}
 
-    def _remote(self) -> dict[str, str]:
-        endpoint = {"endpointurl": self._settings.dvc_endpoint} if self._settings.dvc_endpoint else {}
-        return {"url": self.storage, **endpoint}
-
     @contextmanager
     def _clone(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self._cache, prefix="draft-") as folder:
@@ -185,20 +202,27 @@ class Registry:
             yield clone
 
     @contextmanager
-    def _dvc(self, clone: Path) -> Iterator[Repo]:
-        # The remote is today's, whatever the commit says: the workspace may have moved since.
+    def _dvc(self, clone: Path, remote: Remote) -> Iterator[Repo]:
+        # The remote is today's, whatever the commit says: the workspace may have moved since. It has a name of its
+        # own, or DVC would mix the two's settings.
         config = {
-            "core": {"remote": "storage", "site_cache_dir": str(self._cache / "state")},
+            "core": {"remote": "today", "site_cache_dir": str(self._cache / "state")},
             "cache": {"dir": str(self._cache / "files"), "type": "hardlink,copy"},
-            "remote": {"storage": self._remote()},
+            "remote": {"today": remote.config(keys=True)},
         }
-        with naming_dvc(self.storage), Repo(str(clone), config=config) as dvc:
+        with naming_dvc(remote.url), Repo(str(clone), config=config) as dvc:
             yield dvc
 
     def _keep(self, clone: Path, place: Path) -> None:
         clone.rename(place)
         for unused in self._clones()[:-_CLONES_KEPT]:
             shutil.rmtree(unused)
+
+
+def _pinned(clone: Path, commit: str) -> tuple[str, str]:
+    """The folder of the remote that holds the commit's files, and the hash of DVC's listing of them."""
+    config, pin = (git("show", f"{commit}:{file}", cwd=clone) for file in (".dvc/config", "data.dvc"))
+    return folder_in(config), yaml.safe_load(pin)["outs"][0]["md5"]
 
 
 def _order(tag: str) -> tuple[int, int]:
