@@ -1,6 +1,7 @@
 """Claims, photos, vectors, matches, reviews, the change log, and which release is live."""
 
 from copydetect.archive.archive import Archive
+from copydetect.archive.forgetting import Unconfirmed
 from copydetect.archive.releases import Superseded
 from copydetect.archive.reviews import NotFound
 from copydetect.archive.transfer import backup, restore
@@ -48,6 +49,7 @@ __all__ = [
     "Role",
     "Superseded",
     "Token",
+    "Unconfirmed",
     "backup",
     "restore",
     "verdict_of",

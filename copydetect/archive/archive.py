@@ -11,6 +11,7 @@ from copydetect.archive.database import Database, database_url
 from copydetect.archive.datasets import Datasets
 from copydetect.archive.forgetting import Forgetting
 from copydetect.archive.holders import Holders
+from copydetect.archive.identity import open_database
 from copydetect.archive.matches import Matches
 from copydetect.archive.notes import Notes
 from copydetect.archive.photos import get_photo
@@ -49,11 +50,12 @@ class Archive:
         self.vectors = Vectors(database)
 
     @classmethod
-    def open(cls, workspace: Workspace) -> Self:
-        """Creates the workspace's archive if it has none."""
+    def open(cls, workspace: Workspace, *, copy_of: str = "") -> Self:
+        """Creates the workspace's archive if it has none. `copy_of` is the id of an archive that is to fill it."""
         root, settings, cache = workspace.root, workspace.settings, workspace.var / "cache"
         store = open_store(settings.storage, root, root / FILES, cache)
-        database = Database(database_url(settings.archive.url, root, root / DATABASE))
+        url = database_url(settings.archive.url, root, root / DATABASE)
+        database = open_database(url, store, settings.storage.url or str(root / FILES), copy_of)
         return cls(database, store, cache, workspace.var / "downloads")
 
     @classmethod

@@ -19,9 +19,14 @@ from copydetect.storage import Unavailable
 
 PAGE = 500  # rows read at a time, and values in one IN
 _PATIENCE = 60  # seconds that a writer waits for another
+_UNUSABLE = ("42501", "42P01")  # PostgreSQL's codes for too few privileges, and for a table that is gone
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _migrating = threading.Lock()  # Alembic keeps its context in a global
 _held = threading.local()  # by database, the locks that a thread holds, through whichever `Database` it took them
+
+
+class NoDatabase(Unavailable):
+    """The database is missing or empty, where an archive should be."""
 
 
 class Transaction:
@@ -42,19 +47,23 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, url: sa.URL, *, durable: bool = True) -> None:
-        """Creates the tables, or brings them up to date."""
+    def __init__(self, url: sa.URL, *, durable: bool = True, create: bool = True) -> None:
+        """Brings the tables up to date. If there are none, it makes them, or without `create` raises NoDatabase."""
         self._file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
         self.name = str(self._file or url.set(query={}).render_as_string(hide_password=True))
         self._writing = threading.Lock()  # queues this process's writers, which SQLite would have sleep and retry
+        self._inode: int | None = None
         with self._faults():
+            if not create:
+                self._require_file()
             self._engine = _sqlite(self._file, durable) if self._file else _postgresql(url)
         # A reader sees one moment throughout, as it always does on SQLite.
         snapshot: dict[str, Any] = {} if self._file else {"isolation_level": "REPEATABLE READ"}
         self._reader = self._engine.execution_options(**snapshot)
         self._writer = self._engine.execution_options(begin="BEGIN IMMEDIATE")
         try:
-            self._migrate()
+            self._migrate(create)
+            self._inode = self._require_file()
         except BaseException:
             self.close()
             raise
@@ -147,9 +156,21 @@ class Database:
                 return connection.scalar(sa.text("SELECT version_num FROM copydetect_version"))
         return None
 
-    def _migrate(self) -> None:
+    def _require_file(self) -> int | None:
+        """Returns its inode. SQLite itself would go on writing to a deleted file, or make a new one."""
+        if not self._file:
+            return None
+        if not self._file.exists() or not (found := self._file.stat()).st_size:
+            raise NoDatabase(f"The archive's database {self.name} is {'empty' if self._file.exists() else 'missing'}")
+        if self._inode not in (None, found.st_ino):
+            raise Unavailable(f"The archive's database {self.name} has been replaced: start copydetect again.")
+        return found.st_ino
+
+    def _migrate(self, create: bool) -> None:
         if (revision := self._revision()) == schema.REVISION:
             return
+        if not revision and not create:
+            raise NoDatabase(f"The archive's database {self.name} is empty")
         if revision and revision > schema.REVISION:
             raise CopydetectError(f"The archive {self.name} was written by a newer copydetect: upgrade this one.")
         from alembic import command, config  # slow to import, and seldom needed
@@ -165,9 +186,11 @@ class Database:
     @contextmanager
     def _faults(self) -> Iterator[None]:
         try:
+            if self._inode is not None:
+                self._require_file()
             yield
         except (DBAPIError, PoolTimeout, OSError) as error:
-            refused = getattr(getattr(error, "orig", None), "sqlstate", "") == "42501"  # insufficient privilege
+            refused = getattr(getattr(error, "orig", None), "sqlstate", "") in _UNUSABLE
             if isinstance(error, IntegrityError | ProgrammingError) and not refused:
                 raise
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]

@@ -6,14 +6,23 @@ from datetime import datetime
 from pathlib import Path
 
 import sqlalchemy as sa
-from more_itertools import chunked
 
 from copydetect.archive import photos, shards
 from copydetect.archive.changes import Kind, change_row
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.datasets import STRAY, in_order
 from copydetect.archive.rows import hashed
-from copydetect.archive.schema import changes, dataset_photos, files, forgotten, matches, records, unreadable, vectors
+from copydetect.archive.schema import (
+    changes,
+    dataset_photos,
+    files,
+    forgotten,
+    matches,
+    records,
+    unreadable,
+    uploads,
+    vectors,
+)
 from copydetect.archive.schema import shards as shard_rows
 from copydetect.archive.values import CATALOGUE, Forgotten
 from copydetect.errors import CopydetectError
@@ -21,6 +30,15 @@ from copydetect.storage import Store
 
 Condition = sa.ColumnElement[bool]
 _ERASED_AT_ONCE = 20  # other writers wait meanwhile
+_TOO_MANY = (
+    "The retention period would forget {due:,} of {held:,} photos at once, all that date from before "
+    "{before:%Y-%m-%d}, so it has forgotten none. Check the clock, the claims' dates and archive.retention_days. "
+    "If they are right: copydetect tidy --yes"
+)
+
+
+class Unconfirmed(CopydetectError):
+    """Retention would take most of the archive, and nobody has said that it may."""
 
 
 @dataclass
@@ -43,12 +61,26 @@ class Forgetting:
             return self._remove(lambda table: table.c.claim == claim, dataset_photos.c.claim == hashed(claim))
         return self._remove(lambda table: table.c.customer == customer, dataset_photos.c.customer == hashed(customer))
 
-    def expire(self, before: datetime) -> Forgotten:
+    def expire(self, before: datetime, *, confirmed: bool = False) -> Forgotten:
         """Forget what was submitted, or else added, before then. The catalogue is the shop's own, and stays."""
+        if not confirmed and (doubt := self.doubt(before)):
+            raise Unconfirmed(doubt)
         return self._remove(
             lambda table: sa.and_(table.c.moment < before, table.c.source != CATALOGUE),
             dataset_photos.c.submitted_at < before,
         )
+
+    def doubt(self, before: datetime) -> str:
+        """Why `expire` would stop and ask, if it would: a wrong clock or wrong dates take most photos at once."""
+        of_claims = sa.select(sa.func.count()).where(records.c.source != CATALOGUE)
+        # Datasets made from folders may be all that a workspace has.
+        of_datasets = sa.select(sa.func.count(dataset_photos.c.digest.distinct())).where(~dataset_photos.c.forgotten)
+        with self._database.read() as connection:
+            for query, moment in ((of_claims, records.c.moment), (of_datasets, dataset_photos.c.submitted_at)):
+                if held := connection.execute(query).scalar_one():
+                    due = connection.execute(query.where(moment < before)).scalar_one()
+                    return _TOO_MANY.format(due=due, held=held, before=before) if 2 * due > held else ""
+        return ""
 
     def forget_files(self, digests: Collection[str]) -> Forgotten:
         """Forget every record with one of these contents."""
@@ -67,17 +99,27 @@ class Forgetting:
                 transaction.execute(forgotten.update().where(forgotten.c.digest.in_(digests)).values(erased=True))
 
     def sweep(self, before: datetime) -> None:
-        """Delete the files written before then that no row names: a process died before it could commit them."""
+        """Delete what a process wrote before then, and died before it could commit.
+
+        A photo that this database never heard of stays: it may be an older copy of the one that did.
+        """
         in_use = {row.key for row in self._database.rows(sa.select(shard_rows.c.key))}
         stray = [key for key, written in self._store.keys(shards.FOLDER) if written < before and key not in in_use]
-        old = (key for key, written in self._store.keys(photos.FOLDER) if written < before)
-        for some in chunked(old, PAGE):
-            digests = {key.rpartition("/")[2] for key in some}  # or half-written files' names
-            with self._database.write() as transaction:
-                # Marked, not just deleted: an add that is about to commit one of them then puts its bytes again.
-                _mark(transaction, {(digest, STRAY) for digest in digests - _held(transaction, digests)})
+        stray += [key for key, written in self._store.keys(photos.FOLDER) if written < before and key.endswith(".part")]
         for key in stray:
             self._store.delete(key)
+        self.abandon_uploads(before)
+
+    def abandon_uploads(self, before: datetime) -> None:
+        """Delete the photos that were on their way in before then, and that no record holds."""
+        old = sa.select(uploads.c.digest).where(uploads.c.at <= before).limit(PAGE)
+        while True:
+            with self._database.write() as transaction:
+                if not (digests := set(transaction.execute(old).scalars())):
+                    break
+                # Marked, not just deleted: an add that is about to commit one of them then puts its bytes again.
+                _mark(transaction, {(digest, STRAY) for digest in digests - _held(transaction, digests)})
+                transaction.execute(uploads.delete().where(uploads.c.digest.in_(digests)))
         self.erase()
 
     def _remove(self, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> Forgotten:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from copydetect.archive import vectors
+from copydetect.archive import uploads, vectors
 from copydetect.archive.database import Database, Transaction
 from copydetect.archive.photos import put_photo
 from copydetect.archive.rows import RECORDS, is_id, record_key, record_of, records_by_id, submission_row
@@ -54,6 +54,7 @@ class Records:
                 for arrival in new.values()
             ]
             transaction.insert(records, rows)
+            uploads.end(transaction, {arrival.digest for arrival in arrivals})
             found = {row.key: row for row in transaction.execute(RECORDS.where(records.c.key.in_(keys)))}
         return [_standing(found[key], new=new.pop(key, None) is not None) for key in keys]
 

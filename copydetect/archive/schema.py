@@ -28,7 +28,7 @@ from sqlalchemy import (
 
 from copydetect.archive.values import in_utc
 
-REVISION = "0001"
+REVISION = "0002"
 Id = BigInteger().with_variant(Integer, "sqlite")  # only there does a key become SQLite's own row number
 
 
@@ -89,6 +89,8 @@ state = Table(
     _id(),
     *(_required(name, Id) for name in ("changes", "files", "files_gone", "records", "matches", "reviews", "turns")),
 )
+identity = Table("identity", metadata, Column("id", Text, primary_key=True))  # one row, which the store repeats
+uploads = Table("uploads", metadata, Column("digest", Text, primary_key=True), _required("at", Moment))
 changes = Table(
     "changes",
     metadata,

@@ -12,6 +12,7 @@ from more_itertools import chunked
 from copydetect.archive import releases, schema
 from copydetect.archive.archive import DATABASE, Archive
 from copydetect.archive.database import PAGE
+from copydetect.archive.identity import id_of
 from copydetect.archive.photos import photo_key
 from copydetect.errors import CopydetectError
 from copydetect.settings import Settings, Workspace
@@ -29,7 +30,7 @@ def backup(workspace: Workspace, folder: Path, progress: Progress | None = None)
     """
     if not workspace.settings.archive.url and not (workspace.root / DATABASE).exists():
         raise CopydetectError(f"{workspace.root} has no archive to back up.")
-    with Archive.open(workspace) as source, _embedded(folder) as target:
+    with Archive.open(workspace) as source, _embedded(folder, id_of(source.database)) as target:
         return _copy(source, target, progress)
 
 
@@ -37,14 +38,14 @@ def restore(folder: Path, workspace: Workspace, progress: Progress | None = None
     """Fill the workspace's empty archive from a backup or an embedded workspace. Returns the number of records."""
     if not (folder / DATABASE).is_file():
         raise CopydetectError(f"{folder} is neither a backup nor an embedded workspace: it has no {DATABASE}.")
-    with _embedded(folder) as source, Archive.open(workspace) as target:
+    with _embedded(folder) as source, Archive.open(workspace, copy_of=id_of(source.database)) as target:
         if not (source.releases.live() or source.records.count() or source.tokens.all()):
             raise CopydetectError(f"The archive in {folder} is empty: its backup may have been interrupted.")
         return _copy(source, target, progress)
 
 
-def _embedded(folder: Path) -> Archive:
-    return Archive.open(Workspace(folder.resolve(), Settings()))
+def _embedded(folder: Path, copy_of: str = "") -> Archive:
+    return Archive.open(Workspace(folder.resolve(), Settings()), copy_of=copy_of)
 
 
 def _holds_data(connection: sa.Connection) -> bool:
@@ -63,7 +64,7 @@ def _copy(source: Archive, target: Archive, progress: Progress | None) -> int:
             raise CopydetectError(f"{target.database.name} holds an archive already: copy into a new one.")
         transaction.counters.update(snapshot.execute(sa.select(schema.state)).one()._asdict())
         absent = _copy_files(source, snapshot, target, progress)
-        tables = [table for table in schema.metadata.sorted_tables if table is not schema.state]
+        tables = [table for table in schema.metadata.sorted_tables if table not in (schema.state, schema.identity)]
         for table in reversed(tables):
             transaction.execute(table.delete())
         for table in tables:

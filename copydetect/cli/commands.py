@@ -43,7 +43,8 @@ def register(subparsers: Any) -> None:
     restore.add_argument(
         "folder", type=Path, metavar="FOLDER", help="a backup, or a workspace with an embedded archive"
     )
-    command("tidy", "upkeep", "apply the retention period, and delete old indexes and stray files")
+    tidy = command("tidy", "upkeep", "apply the retention period, and delete old indexes and stray files")
+    tidy.add_argument("--yes", action="store_true", help="even if the retention period takes most of the archive")
 
 
 def _late(module: str, function: str) -> Callable[[argparse.Namespace], int]:

@@ -47,7 +47,7 @@ def restore(arguments: Namespace) -> int:
 def tidy(arguments: Namespace) -> int:
     workspace = Workspace.open(arguments.workspace)
     with Detector.open(workspace) as detector:
-        expired = detector.expire()
+        expired = detector.expire(confirmed=arguments.yes)
         detector.tidy()
     say(f"Tidied the archive. Past the retention period, and forgotten: {count(expired.records, 'photo')}.")
     _after_forgetting(expired, workspace)

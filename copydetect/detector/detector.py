@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -138,14 +138,17 @@ class Detector:
     def forget(self, *, claim: str = "", customer: str = "") -> Forgotten:
         return self._dropped(self.archive.forget(claim=claim, customer=customer))
 
-    def expire(self, days: int | None = None) -> Forgotten:
-        """Forget the claims' photos that are older than `days`, by default the retention period if there is one."""
-        if not (days := days or self._engines.settings.archive.retention_days):
+    def expire(self, days: int | None = None, *, confirmed: bool = False) -> Forgotten:
+        """Forget the claims' photos that are older than `days`, by default the retention period if there is one.
+
+        Raises Unconfirmed if that is most of them.
+        """
+        if not (before := upkeep.cutoff(self._engines, days)):
             return Forgotten()
-        return self._dropped(self.archive.forgetting.expire(datetime.now(UTC) - timedelta(days)))
+        return self._dropped(self.archive.forgetting.expire(before, confirmed=confirmed))
 
     def status(self) -> Status:
-        return upkeep.status(self.archive)
+        return upkeep.status(self._engines)
 
     def make_live(
         self,

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from copydetect.archive import uploads
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival, Standing
 from copydetect.archive.rows import record_key
@@ -66,11 +67,13 @@ class Intake:
     def read(self, entries: Sequence[Entry]) -> list[Job]:
         jobs = [Job(entry) for entry in entries]
         first: dict[str, Job] = {}
+        unstored: list[tuple[Job, bytes]] = []
         for job in jobs:
             try:
-                self._read(job, first)
+                self._read(job, first, unstored)
             except UnreadablePhoto as error:
                 job.size, job.error = None, error.cause
+        self._put(unstored)
         fresh = [job for job in first.values() if job.description is None]
         if fresh and self.release:
             with timed("describe", *fresh):
@@ -101,8 +104,15 @@ class Intake:
             if job.error and received and job.entry.claim.claim and self.query and self.release:
                 archive.answers.store_unreadable(job.entry, job.digest, job.error, owner, self.release.id)
 
-    def _read(self, job: Job, first: dict[str, Job]) -> None:
-        """`first` has the job that decoded each of the batch's contents."""
+    def _put(self, unstored: list[tuple[Job, bytes]]) -> None:
+        archive = self.engines.archive
+        with timed("store", *(job for job, _ in unstored)):
+            uploads.begin(archive.database, [job.digest for job, _ in unstored])
+            for job, data in unstored:
+                put_photo(archive.store, job.digest, job.entry.source, data)
+
+    def _read(self, job: Job, first: dict[str, Job], unstored: list[tuple[Job, bytes]]) -> None:
+        """`first` has the job that decoded each of the batch's contents, and `unstored` the bytes to be kept."""
         archive = self.engines.archive
         with timed("decode", job):
             data = read_bytes(job.entry.source)
@@ -119,8 +129,7 @@ class Intake:
         with timed("decode", job):
             job.photo = decode(data)
         if self.keep and not known:
-            with timed("store", job):
-                put_photo(archive.store, job.digest, job.entry.source, data)
+            unstored.append((job, data))
         job.size, first[job.digest] = job.photo.size, job
 
     def _will_do(self, job: Job) -> bool:

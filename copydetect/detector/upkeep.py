@@ -37,11 +37,19 @@ def tidy(engines: Engines, grace: timedelta) -> None:
     maintain(engines)
 
 
-def status(archive: Archive) -> Status:
+def cutoff(engines: Engines, days: int | None = None) -> datetime | None:
+    """The moment `days` ago, by default the start of the retention period if there is one."""
+    days = days or engines.settings.archive.retention_days
+    return datetime.now(UTC) - timedelta(days) if days else None
+
+
+def status(engines: Engines) -> Status:
+    archive = engines.archive
     live, previous = archive.releases.live(), archive.releases.previous()
     photos, files = archive.records.count(), archive.changes.head().files
     if not live:
-        return Status(photos, files, 0, 0, None, None, 0, True, ("No release is live yet: run `copydetect retrain`.",))
+        problems = "No release is live yet: run `copydetect retrain`.", *_other_problems(engines, None)
+        return Status(photos, files, 0, 0, None, None, 0, True, problems)
     backlog, lost = _backlog(archive, live), archive.vectors.lost(live.encoder)
     index_problems = [*_index_problems(archive, live, backlog, lost)]
     return Status(
@@ -53,7 +61,7 @@ def status(archive: Archive) -> Status:
         previous,
         _backlog(archive, previous) if previous else 0,
         not index_problems,
-        (*index_problems, *_other_problems(archive, live)),
+        (*index_problems, *_other_problems(engines, live)),
     )
 
 
@@ -76,9 +84,13 @@ def _index_problems(archive: Archive, live: Live, backlog: int, lost: list[str])
             yield f"The index file {error}. The next check by a new process rebuilds it."
 
 
-def _other_problems(archive: Archive, live: Live) -> Iterator[str]:
+def _other_problems(engines: Engines, live: Live | None) -> Iterator[str]:
+    archive = engines.archive
+    if (before := cutoff(engines)) and (doubt := archive.forgetting.doubt(before)):
+        yield doubt
     try:
-        archive.releases.folder(live.release)
+        if live:
+            archive.releases.folder(live.release)
     except Damaged as error:
         yield str(error)
     if versions := archive.datasets.holding_forgotten():

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import structlog
 
+from copydetect.archive import Unconfirmed
 from copydetect.detector import Detector
 
 _ROUND = 60  # seconds
@@ -33,10 +34,17 @@ def _rounds(detector: Detector, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
             if time.monotonic() >= retention_due:
-                if (forgotten := detector.expire()).records:
-                    log.info("expired", photos=forgotten.records, dataset_versions=forgotten.dataset_versions)
+                _expire(detector)
                 retention_due = time.monotonic() + _RETENTION_ROUND
             detector.maintain()
         except Exception:  # whatever is down may be back by the next round
             log.exception("upkeep failed")
         stop.wait(_ROUND)
+
+
+def _expire(detector: Detector) -> None:
+    try:
+        if (forgotten := detector.expire()).records:
+            log.info("expired", photos=forgotten.records, dataset_versions=forgotten.dataset_versions)
+    except Unconfirmed as doubt:
+        log.error("retention stopped", cause=str(doubt))
