@@ -12,7 +12,8 @@ from copydetect.archive import Archive
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
-from copydetect.photos import Entry, PhotoSource, UnreadablePhoto, decode, list_photos, read_bytes
+from copydetect.photos import Entry, ListingOptions, PhotoSource, UnreadablePhoto, decode, list_photos, read_bytes
+from copydetect.photos.date_order import DateOrder
 from copydetect.release import Release
 from copydetect.settings import Workspace
 
@@ -73,14 +74,17 @@ def scan(
     photos: Path | str | Iterable[PhotoSource] | Mapping[str, PhotoSource],
     *,
     manifest: Path | str | None = None,
+    date_order: DateOrder | None = None,
     workspace: Path | str | None = None,
 ) -> Findings:
     """All reuse within a folder or a ZIP, or among the photos of a list or a dictionary. Nothing is stored.
 
     A photo is called by its key in a dictionary, else by its path, else by its place in the list, such as "#0".
+    `date_order` settles a manifest's dates such as 26/03/04, as `--date-order` does.
     """
     paths, entries, skipped = _sorted_out(photos)
-    with list_photos(paths, manifest) as listing, Detector.temporary(_release(workspace)) as detector:
+    options = ListingOptions(date_order=date_order)
+    with list_photos(paths, manifest, options) as listing, Detector.temporary(_release(workspace)) as detector:
         found = detector.scan([*listing.entries, *entries])
     skipped |= {missing.id: missing.cause for missing in listing.missing}
     skipped |= {name: f"unsupported: {kind}" for name, kind in listing.unsupported}

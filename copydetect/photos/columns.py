@@ -1,4 +1,4 @@
-"""Which of a manifest's columns holds which field."""
+"""Which of a manifest's columns, or of a request's names, holds which field."""
 
 import re
 import unicodedata
@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 from copydetect.errors import CopydetectError
 from copydetect.photos.claim import TEXT_FIELDS
 
-# For each field, the names that stand for it, in order of preference, as `key` gives them.
+_PHOTO = re.compile(r"photos?(\d*)")
+_PHOTO_PLACE = re.compile(r"photos?(\d*)(?:url|link|path|file|filename)s?(\d*)")
+# For each other field, the names that stand for it, in order of preference, as `key` gives them.
 _NAMES = {
-    "photo": (r"photos?\d*", r"photos?\d*(url|link|path|file|filename)s?\d*"),
-    **{name: (name, f"{name}(id|no|number)") for name in TEXT_FIELDS},
+    **{name: (name, f"{name}id", f"{name}(no|number)") for name in TEXT_FIELDS},
     "submitted_at": ("submittedat(utc)?", "submitted(on|date)?"),
     "source": ("source",),
     "shoot": ("shoot",),
@@ -28,11 +29,21 @@ def find_columns(header: Sequence[str], mapped: Mapping[str, Sequence[str]]) -> 
     wanted = {field: {key(name) for name in names} for field, names in mapped.items()}
     found = {field: [at for at, name in enumerate(keys) if name in names] for field, names in wanted.items()}
     taken = {at for positions in found.values() for at in positions}
+    if "photo" not in mapped:
+        found["photo"] = _photo_columns({at: name for at, name in enumerate(keys) if at not in taken})
     for field, patterns in _NAMES.items():
         for pattern in patterns:
             if field not in mapped and not found.get(field):
                 found[field] = [at for at, name in enumerate(keys) if at not in taken and re.fullmatch(pattern, name)]
     return {field: positions for field, positions in found.items() if positions}
+
+
+def _photo_columns(keys: Mapping[int, str]) -> list[int]:
+    """Beside `photo`, `Photo URL` is the same picture again, and `Photo URL 2` is another."""
+    plain = {at: found[1] for at, name in keys.items() if (found := _PHOTO.fullmatch(name))}
+    places = {at: found[1] + found[2] for at, name in keys.items() if (found := _PHOTO_PLACE.fullmatch(name))}
+    given = {*plain.values(), *([""] if "1" in plain.values() else [])}
+    return sorted([*plain, *(at for at, number in places.items() if number not in given)])
 
 
 def check_columns(header: Sequence[str], found: Mapping[str, list[int]], mapped: Mapping[str, Sequence[str]]) -> None:

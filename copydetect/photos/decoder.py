@@ -1,5 +1,6 @@
 """The one decoder: from a file of any supported format to upright sRGB pixels."""
 
+import errno
 import hashlib
 import io
 import math
@@ -69,6 +70,8 @@ def decode(source: PhotoSource, max_side: int = 1024) -> Photo:
                 pixels, size = _render(image, max_side, draft=True)
             digest = hashlib.sha256(data)
     except Exception as error:  # on damaged files, Pillow's parsers raise nearly every built-in error
+        if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+            raise  # Pillow couldn't import a plugin, which says nothing about the photo
         raise UnreadablePhoto(_cause(error, data or b""), name) from error
     return Photo(pixels, size, digest.hexdigest())
 

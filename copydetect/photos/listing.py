@@ -146,9 +146,10 @@ class _Search:
         else:
             for file, root in self.manifests.items():
                 self._read(file, root, given=False)
+        unclaimed = Claim(source="catalogue" if self.options.catalogue else "claim")
         for file, root in self.files.items():
             if not self.claimed or os.path.realpath(file) not in self.claimed:
-                entry = self._enter(file, root, root.name(file), Claim())
+                entry = self._enter(file, root, root.name(file), unclaimed)
                 if entry and not entry.claim.claim and (manifest or self.manifests or self.from_paths):
                     self.listing.unlisted.append(entry.id)
         sizes = Counter(entry.claim.claim for entry in self.listing.entries if entry.claim.source == "claim")
@@ -165,20 +166,20 @@ class _Search:
         rows = read_manifest(manifest, self.options, home.name(manifest))
         self.listing.manifests.append(manifest)
         bases = [manifest.parent, *(root.folder for root in (self.roots if given else [home]))]
-        lookup = Lookup(
+        files = (
             (root.folder if given else manifest.parent, file)
             for file, root in self.files.items()
             if given or (root is home and file.is_relative_to(manifest.parent))
         )
-        claims = {row.claim.claim for row in rows}
+        lookup = Lookup(files, {row.claim.claim for row in rows})
         whole = bool(self.roots or self.manifests)  # else only single photos were asked for
         linked: list[tuple[str, ManifestRow]] = []
-        for row, name in _photos(rows, bases):
+        for row, name in _photos(rows, bases, lookup):
             if is_link(name):
                 linked.append((name, row))
                 continue
             try:
-                file = lookup.find(name, bases, row.claim.claim, claims)
+                file = lookup.find(name, bases, row.claim.claim)
                 real = os.path.realpath(file)
                 if home.unpacked and not Path(real).is_relative_to(home.folder.resolve()):
                     raise UnreadablePhoto("not in the ZIP")
@@ -229,9 +230,15 @@ class _Search:
         return entry
 
 
-def _photos(rows: Iterable[ManifestRow], bases: Sequence[Path]) -> Iterator[tuple[ManifestRow, str]]:
+def _photos(rows: Iterable[ManifestRow], bases: Sequence[Path], lookup: Lookup) -> Iterator[tuple[ManifestRow, str]]:
     for row in rows:
-        for cell in row.photos:
+        for cell, label in zip(row.photos, row.labels, strict=True):
+            for name in split_photos(label)[:1] if label else ():
+                with suppress(
+                    UnreadablePhoto
+                ):  # a link's text comes before its target, if it names a file that is here
+                    lookup.find(name, bases, row.claim.claim)
+                    cell = label
             names = split_photos(cell)
             is_one_odd_name = names != [cell] and Lookup.exact(cell, bases)
             yield from ((row, name) for name in ([cell] if is_one_odd_name else names))

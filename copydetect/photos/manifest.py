@@ -8,15 +8,14 @@ from pathlib import Path
 
 from copydetect.errors import CopydetectError
 from copydetect.photos import columns, formats
-from copydetect.photos.claim import SOURCES, TEXT_FIELDS, Claim, check_field
+from copydetect.photos.claim import TEXT_FIELDS, Claim
 from copydetect.photos.dates import DateColumn
+from copydetect.photos.fields import read_moment, read_source
+from copydetect.photos.ids import means_nothing, read_id
 from copydetect.photos.options import ListingOptions
 from copydetect.photos.tables import read_table
+from copydetect.photos.workbooks import Cell
 
-# What databases and spreadsheets write for "unknown". NA, Null and None are left out: they are also names.
-_NOTHING = frozenset({"", "-", "–", "—", "N/A", "n/a", "#N/A", "NULL", "null", "\\N"})
-_NO_DATE = frozenset({"na", "nan", "nat", "none", "null", "unknown"})
-_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[Ee]\+\d+")
 _SUFFIX = "|".join(sorted(suffix[1:] for suffix in formats.KNOWN_SUFFIXES))
 _BETWEEN_PHOTOS = re.compile(rf"(?i)(\.(?:{_SUFFIX}))[\s,;|]+|[\s,;|](?=https?://)|\s*[\r\n]\s*")
 _LINK = re.compile(r"(?i)https?://")
@@ -24,44 +23,51 @@ _LINK = re.compile(r"(?i)https?://")
 
 @dataclass(frozen=True)
 class ManifestRow:
-    """`photos` are the row's photo cells as they are written; see `split_photos`."""
+    """`photos` are the row's photo cells as they are written; see `split_photos`.
+
+    Where a workbook's cell is a link, `photos` has its target, and `labels` in the same place the text that it shows.
+    """
 
     number: int
     photos: tuple[str, ...]
+    labels: tuple[str, ...]
     claim: Claim
     shoot: str
 
 
 def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[ManifestRow]:
     """The rows that name a photo. An error gives `name` or the path, the row, the cause and what settles it."""
+    mapped = {**options.columns, "source": []} if options.catalogue else options.columns
 
     def known(header: Sequence[str]) -> int:
-        found = columns.find_columns(header, options.columns)
+        found = columns.find_columns(header, mapped)
         return len(found) if "photo" in found else 0
 
     with _naming(name or str(path)):
         table = read_table(path, known, options)
-        found = columns.find_columns(table.header, options.columns)
-        columns.check_columns(table.header, found, options.columns)
+        found = columns.find_columns(table.header, mapped)
+        columns.check_columns(table.header, found, mapped)
         photos = found.pop("photo")
         single = {field: positions[0] for field, positions in found.items()}
         extra = _extra_columns(table.header, {*photos, *single.values()})
         rows = [
-            (number, cells)
+            (number, cells, filled)
             for number, cells in table.rows
-            if cells != table.header and any(cells[at] not in _NOTHING for at in photos)
+            if cells != table.header
+            and (filled := [at for at in photos if not means_nothing(cells[at]) or (number, at) in table.noted])
         ]
-        written = (cells[at] for at in found.get("submitted_at", ()) for _, cells in rows)
+        written = (cells[at] for at in found.get("submitted_at", ()) for _, cells, _ in rows)
         dates = DateColumn(written, options.date_order, options.timezone)
         listed = []
-        for number, cells in rows:
+        for number, cells, filled in rows:
             with _naming(f"row {number}"):
-                fields = {field: _field(field, cells[at]) for field, at in single.items()}
+                fields = {field: _text(field, cells[at], table.noted.get((number, at))) for field, at in single.items()}
+                if options.catalogue:
+                    fields["source"] = "catalogue"
                 others = {column: cells[at].replace("\0", "") for column, at in extra.items() if cells[at]}
-                named = tuple(cells[at] for at in photos if cells[at] not in _NOTHING)
-                if any("\0" in cell for cell in named):
-                    raise CopydetectError("photo contains a NUL character: remove it")
-                listed.append(ManifestRow(number, named, _claim(fields, others, dates), fields.get("shoot", "")))
+                named, labels = zip(*(_photo(cells[at], table.noted.get((number, at))) for at in filled), strict=True)
+                shoot = read_id("shoot", fields.get("shoot", ""))
+                listed.append(ManifestRow(number, named, labels, _claim(fields, others, dates), shoot))
         return listed
 
 
@@ -106,25 +112,25 @@ def _extra_columns(header: Sequence[str], used: set[int]) -> dict[str, int]:
     return extra
 
 
-def _field(name: str, cell: str) -> str:
-    value = cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell  # ="007" keeps its zeros in Excel
-    value = value.replace("\xa0", " ")  # pasted from a web page, it would make two customers of one
-    check_field(name, value)
-    if name in TEXT_FIELDS and _ROUNDED.fullmatch(value):
-        raise CopydetectError(f"a spreadsheet has rounded the {name} to {value}: export that column as text")
-    return "" if value in _NOTHING else value
+def _text(field: str, text: str, noted: Cell | None) -> str:
+    if noted and noted.fault:
+        raise CopydetectError(f"the {field} {noted.fault}")
+    return text
+
+
+def _photo(text: str, noted: Cell | None) -> tuple[str, str]:
+    """A photo cell's photos, and its label if they are a link's target."""
+    whole_link = is_link(text) and not text.endswith(("…", "..."))  # a cell that is typed over keeps its old target
+    photo, label = (noted.link, text) if noted and noted.link and not whole_link else (_text("photo", text, noted), "")
+    if "\0" in photo:
+        raise CopydetectError("photo contains a NUL character: remove it")
+    return photo, label
 
 
 def _claim(fields: Mapping[str, str], extra: dict[str, str], dates: DateColumn) -> Claim:
-    source = fields.get("source", "").casefold() or "claim"
-    source = "catalogue" if source == "catalog" else source
-    if source not in SOURCES:
-        raise CopydetectError(
-            f"source is {fields['source']!r}, not claim or catalogue: if that column means something else, "
-            "add --column source="
-        )
-    text = fields.get("submitted_at", "")
-    moment = dates.read(text) if text and text.casefold() not in _NO_DATE else None
-    return Claim(
-        **{name: fields.get(name, "") for name in TEXT_FIELDS}, submitted_at=moment, source=source, extra=extra
-    )
+    try:
+        source = read_source(fields.get("source", ""))
+    except CopydetectError as error:
+        raise CopydetectError(f"{error}: if that column means something else, add --column source=") from None
+    ids = {name: read_id(name, fields[name]) for name in TEXT_FIELDS if name in fields}
+    return Claim(**ids, submitted_at=read_moment(fields.get("submitted_at", ""), dates), source=source, extra=extra)

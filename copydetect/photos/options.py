@@ -9,7 +9,7 @@ from pathlib import Path
 
 from copydetect.errors import CopydetectError
 from copydetect.photos.claim import TEXT_FIELDS
-from copydetect.photos.date_order import DateOrder
+from copydetect.photos.date_order import DATE_ORDERS, DateOrder
 
 FIELDS = ("photo", *TEXT_FIELDS, "submitted_at", "source", "shoot")
 
@@ -23,6 +23,7 @@ class ListingOptions:
     sheet: str = ""
     date_order: DateOrder | None = None
     timezone: tzinfo | None = None  # of times that name none, which are otherwise UTC
+    catalogue: bool = False  # every photo is the shop's own, whatever a source column says
     claim_from: str = ""  # "folder", or a regular expression
     downloads: Path | None = None  # the cache of linked photos; without one, nothing is fetched
     skip: Sequence[Path] = ()  # folders never to search, such as a workspace's own
@@ -33,6 +34,8 @@ class ListingOptions:
                 raise CopydetectError(f"--column: there is no field '{name}'; the fields are {', '.join(FIELDS)}")
             if name != "photo" and len(columns) > 1:
                 raise CopydetectError(f"--column: {name} can come from one column only")
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise CopydetectError(f"--date-order: {self.date_order!r} is none of {', '.join(DATE_ORDERS)}")
         try:
             "".encode(codecs.lookup(self.encoding).name)  # also refuses codecs that aren't for text, such as hex
         except LookupError:

@@ -1,11 +1,13 @@
 """Takes claims from photos' paths: `--claim-from`."""
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
 from copydetect.errors import CopydetectError
 from copydetect.photos.claim import TEXT_FIELDS, Claim
+from copydetect.photos.ids import known_id, read_id
 
 
 class ClaimsFromPaths:
@@ -21,15 +23,17 @@ class ClaimsFromPaths:
 
     def fill(self, claim: Claim, name: str, root: Path) -> Claim:
         """`claim` with its empty fields taken from `name`, a photo's path."""
-        path = Path(name)
+        path = Path(unicodedata.normalize("NFC", name))  # macOS decomposes accents, at which \w would stop
+        root = Path(unicodedata.normalize("NFC", str(root)))
         fields = {"claim": self._folder(path, root)} if self._rule == "folder" else self._groups(path, root)
-        return replace(claim, **{field: value for field, value in fields.items() if not getattr(claim, field)})  # type: ignore[arg-type]
+        empty = {field: read_id(field, value) for field, value in fields.items() if not getattr(claim, field)}
+        return replace(claim, **empty)  # type: ignore[arg-type]
 
     def _folder(self, path: Path, root: Path) -> str:
         folder = path.parent
-        name = folder.resolve().name if folder.name in ("", "..") else folder.name
+        name = known_id(folder.resolve().name if folder.name in ("", "..") else folder.name)
         first = self._folders.setdefault((root, name), folder)
-        if first != folder:  # such as 1001/photos and 1002/photos, whose copies would go unreported as one claim's
+        if name and first != folder:  # such as 1001/photos and 1002/photos, whose copies would go unreported
             raise CopydetectError(
                 f"--claim-from folder would make one claim of {first} and {folder}: give a regular expression "
                 "instead, such as '^([^/]+)/' for the topmost folder"

@@ -1,11 +1,11 @@
 """Finds the table in a CSV, TSV or xlsx file, and gives its cells as text."""
 
-import codecs
 import csv
 import io
 import itertools
+import json
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,7 @@ from copydetect.errors import CopydetectError
 from copydetect.photos import workbooks
 from copydetect.photos.limits import MAX_CELL_LENGTH, MAX_COLUMNS, MAX_MANIFEST_BYTES
 from copydetect.photos.options import ListingOptions
+from copydetect.photos.workbooks import Cell
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 _SEPARATORS = ",;\t|"
@@ -26,10 +27,14 @@ Row = tuple[int, list[str]]  # numbered from 1, as a spreadsheet shows it
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` are those below the header that hold anything, each as wide as the header."""
+    """`rows` are those below the header that hold anything, each as wide as the header.
+
+    As they are read, `noted` gets a workbook's cells that have a link or a fault, by row and position.
+    """
 
     header: list[str]
     rows: Iterator[Row]
+    noted: Mapping[tuple[int, int], Cell]
 
 
 def read_table(path: Path, known: Callable[[Sequence[str]], int], options: ListingOptions) -> Table:
@@ -41,19 +46,24 @@ def read_table(path: Path, known: Callable[[Sequence[str]], int], options: Listi
     data = path.read_bytes()
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise CopydetectError("an old or password-protected Excel file: save it as xlsx or CSV, with no password")
-    if data.startswith(b"PK\x03\x04"):
-        readings = workbooks.sheets(data, options.sheet)
+    noted: dict[str, dict[tuple[int, int], Cell]] = {}
+    if is_workbook := data.startswith(b"PK\x03\x04"):
+        sheets = workbooks.sheets(data, options.sheet)
+        readings = {name: partial(_sheet_rows, rows, noted.setdefault(name, {})) for name, rows in sheets.items()}
     else:
-        _check_encoding(data, options.encoding)
-        readings = {separator: partial(_csv_rows, data, options.encoding, separator) for separator in _SEPARATORS}
+        # Whatever its module, this is the standard library's reader of byte-order marks.
+        encoding = json.detect_encoding(data).removesuffix("-sig") if options.encoding == "utf-8" else options.encoding
+        _check_encoding(data, encoding)
+        readings = {separator: partial(_csv_rows, data, encoding, separator) for separator in _SEPARATORS}
 
     headers = {name: _header(rows(), known) for name, rows in readings.items()}
     best = max(headers, key=lambda name: headers[name][0])
     (count, _), number, header = headers[best]
     rivals = [name for name in headers if name != best and headers[name][0][0] == count]
-    if count and rivals and data.startswith(b"PK\x03\x04"):
+    if count and rivals and is_workbook:
         raise CopydetectError(f"the sheets '{best}' and '{rivals[0]}' both list photos: choose one with --sheet NAME")
-    return Table(header, _body(readings[best](), number, len(header)))
+    rows = readings[best]() if is_workbook else _unshifted(readings[best](), number)
+    return Table(header, _body(rows, number, len(header)), noted.get(best, {}))
 
 
 def _check_encoding(data: bytes, encoding: str) -> None:
@@ -61,10 +71,15 @@ def _check_encoding(data: bytes, encoding: str) -> None:
         data.decode(encoding)
     except UnicodeDecodeError as error:
         row = len(data[: error.start + 1].splitlines())
-        likely = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "cp1252"
         raise CopydetectError(
-            f"row {row}: the text isn't {encoding.upper()}: save it as UTF-8, or add --encoding NAME, such as {likely}"
+            f"row {row}: the text isn't {encoding.upper()}: save it as UTF-8, or add --encoding NAME, such as cp1252"
         ) from None
+
+
+def _sheet_rows(rows: Callable[[], Iterator[list[Cell]]], noted: dict[tuple[int, int], Cell]) -> Iterator[list[str]]:
+    for number, cells in enumerate(rows(), 1):
+        noted.update({(number, at): cell for at, cell in enumerate(cells) if cell.link or cell.fault})
+        yield [cell.text for cell in cells]
 
 
 def _csv_rows(data: bytes, encoding: str, separator: str) -> Iterator[list[str]]:
@@ -85,16 +100,41 @@ def _header(rows: Iterator[list[str]], known: Callable[[Sequence[str]], int]) ->
     return best
 
 
+def _unshifted(rows: Iterator[list[str]], header: int) -> Iterator[list[str]]:
+    """Refuses a row with an empty cell too many: a stray separator has pushed its fields into the wrong columns.
+
+    Where every row has the same surplus, the export merely ends its rows with a separator.
+    """
+    names: list[str] = []
+    first: dict[int, int] = {}  # for each width, the first row that has it
+    full = 0
+    for number, row in enumerate(rows, 1):
+        if number == header:
+            names = row
+        elif number > header and len(row) >= len(names) and row != names and "".join(row).strip():
+            first.setdefault(len(row), number)
+            full += 1
+        yield row
+    usual = min(first) if full > 1 else len(names)
+    for width, number in first.items():
+        if header and width > usual:
+            raise _too_wide(number, width, len(names))
+
+
 def _body(rows: Iterator[list[str]], header: int, width: int) -> Iterator[Row]:
     for number, cells in _numbered(rows):
         if number <= header:
             continue
         if len(cells) > width:
-            raise CopydetectError(
-                f"row {number}: {len(cells)} cells under {width} column names: name each column, and put quotes "
-                "around a cell that contains the separator"
-            )
+            raise _too_wide(number, len(cells), width)
         yield number, cells + [""] * (width - len(cells))
+
+
+def _too_wide(number: int, cells: int, names: int) -> CopydetectError:
+    return CopydetectError(
+        f"row {number}: {cells} cells under {names} column names: name each column, and put quotes around a cell "
+        "that contains the separator"
+    )
 
 
 def _numbered(rows: Iterator[list[str]]) -> Iterator[Row]:

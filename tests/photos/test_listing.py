@@ -1,11 +1,15 @@
+import itertools
 import os
+import sys
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from copydetect.errors import CopydetectError
 from copydetect.photos import Claim, ListingOptions, list_photos
+from copydetect.photos.lookup import Lookup
 
 JPEG = b"\xff\xd8\xff\xe0 enough for a listing"
 
@@ -193,3 +197,59 @@ def test_a_damaged_member_is_named_and_the_rest_is_read():
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(CopydetectError, match="cut off"):
         listed(path)
+
+
+def test_a_cells_link_gives_the_photo_unless_its_text_names_one_that_is_here():
+    write("in/7/my a.jpg", "in/b.jpg", "in/c.jpg")
+    book = openpyxl.Workbook()
+    book.active.append(["photo", "claim"])
+    cells = [("View", "7\\my%20a.jpg"), ("b.jpg", "https://h.test/b"), ("", "file:///C:/x/c.jpg")]
+    cells += [("d.jpg", "https://h.test/d?a=1&b=2"), ("https://h.test/new", "https://h.test/old")]
+    for row, (text, link) in enumerate(cells, 2):
+        book.active.append([text, row])
+        book.active.cell(row, 1).hyperlink = link
+    book.save("in/manifest.xlsx")
+    listing = listed("in")
+    assert claims(listing) == [("in/7/my a.jpg", "2"), ("in/b.jpg", "3"), ("in/c.jpg", "4")]
+    assert [missing.id for missing in listing.missing] == ["https://h.test/d?a=1&b=2", "https://h.test/new"]
+
+
+def test_a_photo_that_a_formula_lost_is_missing_and_not_dropped():
+    write("in/manifest.csv", content="photo,claim\n#REF!,7\n")
+    assert [(missing.id, missing.claim.claim) for missing in listed("in").missing] == [("in/#REF!", "7")]
+
+
+def test_the_flag_makes_every_photo_the_catalogues():
+    write("in/a.jpg", "in/b.jpg")
+    write("in/manifest.csv", content="photo,product,source\na.jpg,P1,supplier\n")
+    assert [entry.claim for entry in listed("in", catalogue=True).entries] == [
+        Claim(product="P1", source="catalogue", extra={"source": "supplier"}),
+        Claim(source="catalogue"),
+    ]
+
+
+@pytest.mark.parametrize("rule", ["folder", r"^(\w+)/"])
+def test_a_claim_from_a_path_is_read_as_a_manifests_is(rule):
+    write("in/Jose\u0301/a.jpg", "in/None/b.jpg")
+    assert [claim for _, claim in claims(listed("in", claim_from=rule))] == ["José", ""]
+
+
+def test_the_work_of_finding_files_of_one_name_grows_only_with_their_number():
+    def lines_run(size):
+        lines, tracing = itertools.count(), sys.gettrace()
+        files = {f"C{n}": Path(f"in/2026/C{n}/image.jpg") for n in range(size)}
+        lookup = Lookup(((Path("in"), file) for file in files.values()), files)
+
+        def count(*_):
+            next(lines)
+            return count
+
+        sys.settrace(count)
+        try:
+            for claim, file in files.items():
+                assert lookup.find("image.jpg", [], claim) == lookup.find(f"{claim}/image.jpg", []) == file
+        finally:
+            sys.settrace(tracing)
+        return next(lines)
+
+    assert lines_run(400) < 4.5 * lines_run(100)

@@ -1,7 +1,9 @@
 import csv
 import io
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -42,6 +44,10 @@ SAVED_AS = {
     "tabs": CLEAN.replace(",", "\t"),
     "spaces after commas": CLEAN.replace(",", ", "),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "big-endian UTF-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "a separator after each row but the header": CLEAN.replace("4\n", "4,\n").replace("5\n", "5,\n"),
+    "dots beside the month first": CLEAN.replace("2026-03-04", "04.03.2026").replace("2026-03-25", "03/25/2026"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "header in words": CLEAN.replace("photo,claim,customer,submitted_at", "PHOTO , Claim ID,Customer,Submitted At"),
     "title": 'Photos\n"Exported; by, us",,,\n\n' + CLEAN,
@@ -65,9 +71,9 @@ def test_an_export_gives_the_clean_files_result(read, way):
     ("content", "message", "settled_by"),
     [
         (CLEAN.encode("cp1252"), r"row 3: .*isn't UTF-8.*--encoding.*cp1252", {"encoding": "cp1252"}),
-        (CLEAN.encode("utf-16"), r"row 1: .*--encoding.*utf-16", {"encoding": "utf-16"}),
         (CLEAN.replace("photo", "Bild"), r"'Bild'.*--column photo=", {"columns": {"photo": ["bild"]}}),
         (CLEAN.replace("2026-03-04", "04/03/2026"), r"row 2: 04/03/2026.*--date-order", {"date_order": "dmy"}),
+        (CLEAN.replace("2026-03-", "26/03/"), r"row 2: 26/03/04.*--date-order dmy or ymd", {"date_order": "ymd"}),
     ],
 )
 def test_a_message_names_the_row_the_cause_and_the_flag_that_settles_it(read, content, message, settled_by):
@@ -81,6 +87,9 @@ def test_a_message_names_the_row_the_cause_and_the_flag_that_settles_it(read, co
     [
         ("", "empty"),
         ("photo,customer,order\na.jpg,Smith, Jo,7\n", "row 2: 4 cells under 3 column names"),
+        ("photo,customer,order\na.jpg,Smith, Jo,\n", "row 2: 4 cells under 3 column names"),
+        ("photo,customer,order\na.jpg,Smith, Jo,\nb.jpg,Al,7\n", "row 2: 4 cells under 3 column names"),
+        ("photo,customer,order,\na.jpg,Al,7,\nb.jpg,Smith, Jo,,\n", "row 3: 5 cells under 4 column names"),
         ('photo,claim\na.jpg,"1\nb.jpg,2\n', "row 2: a quote"),
         ("photo,claim,Claim\na.jpg,1,2\n", "could be the claim"),
         ("photo,order\na.jpg,1.23457E+11\n", "row 2: a spreadsheet has rounded the order"),
@@ -101,6 +110,7 @@ def test_what_would_be_misread_is_refused(read, content, message):
 
 def test_placeholders_dont_join_strangers_into_one_claim_or_order(read):
     assert read("photo,claim,order,customer\na.jpg,N/A,-,Null\n") == [(("a.jpg",), Claim(customer="Null"))]
+    assert read("photo,claim,order,customer,submitted_at\na.jpg,#REF!,nan,None,#VALUE!\n") == [(("a.jpg",), Claim())]
 
 
 def test_a_no_break_space_doesnt_make_another_customer(read):
@@ -119,6 +129,18 @@ def test_other_columns_are_kept_and_own_names_are_mapped(read):
 def test_numbered_photo_columns_are_found(read):
     text = "claim,Photo 1,photo_2,photo3,Photo Count,source\n7,a.jpg,,c.jpg,2,Catalog\n"
     assert read(text) == [(("a.jpg", "c.jpg"), Claim("7", source="catalogue", extra={"Photo Count": "2"}))]
+
+
+@pytest.mark.parametrize(
+    ("header", "photos"),
+    [("photo,Photo URL 2", ("a", "b")), ("Photo URL,photo 2", ("a", "b")), ("photo,Photo URL", ("a",))],
+)
+def test_photo_columns_may_be_named_in_two_ways(read, header, photos):
+    assert read(f"{header}\na,b\n")[0][0] == photos
+
+
+def test_of_an_orders_id_and_its_number_the_id_counts(read):
+    assert read("photo,Order Number,order_id\na.jpg,1,2\n")[0][1] == Claim(order="2", extra={"Order Number": "1"})
 
 
 @pytest.mark.parametrize("cell", ["{};{}", "{} | {}", "{}, {}", "{},{}", "{} {}", "{}\r\n{}", '["{}", "{}"]', "{};{};"])
@@ -146,6 +168,45 @@ def test_a_claim_merged_over_its_photos_belongs_to_each(read):
     book, sheet = workbook(["a.jpg", 7.0], ["b.jpg"], ["c.jpg"])
     sheet.merge_cells("B4:B5")
     assert [claim.claim for _, claim in read(book)] == ["7", "7", ""]
+
+
+def test_formulas_that_were_never_computed_give_what_they_plainly_say(read):
+    row = ['=HYPERLINK("https://h.test/a%20b.jpg", "View")', '=HYPERLINK("https://h.test/7","007")', '="Zoë"']
+    book, sheet = workbook([*row, None, "=A1&B1"])
+    sheet["E3"] = "Note"
+    assert read(book) == [(("https://h.test/a%20b.jpg",), Claim("007", "Zoë", extra={"Note": "=A1&B1"}))]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (['=B4&".jpg"', 7], "the photo is a formula"),
+        (["a.jpg", 7, "=Z9"], "the customer is a formula"),
+        (["a.jpg", 1234567890123450], "the claim is a number of over 15 digits"),
+    ],
+)
+def test_a_cell_that_has_lost_its_value_is_refused(read, row, message):
+    with pytest.raises(CopydetectError, match=f"row 4: {message}"):
+        read(workbook(row)[0])
+
+
+def test_a_number_of_15_digits_is_whole(read):
+    assert read(workbook(["a.jpg", 123456789012345])[0]) == [(("a.jpg",), Claim("123456789012345"))]
+
+
+def test_a_formula_gives_the_value_that_excel_saved(read):
+    def saved(kind, value):
+        written, changed = io.BytesIO(), io.BytesIO()
+        workbook(["a.jpg", "=Z9"])[0].save(written)
+        with ZipFile(written) as before, ZipFile(changed, "w") as after:
+            for name in before.namelist():
+                cell = f'<c r="B4" t="{kind}"><f>Z9</f><v>{value}</v></c>'.encode()
+                after.writestr(name, re.sub(rb'<c r="B4".*?</c>', cell, before.read(name)))
+        return read(changed.getvalue())[0][1].claim
+
+    assert [saved("str", "C7"), saved("n", 7), saved("str", ""), saved("e", "#REF!")] == ["C7", "7", "", ""]
+    with pytest.raises(CopydetectError, match="the claim is a formula"):
+        saved("n", 0)  # as XlsxWriter saves every formula
 
 
 def test_two_sheets_that_list_photos_need_a_choice(read):
