@@ -1,5 +1,6 @@
 """Errors, as RFC 9457 problem documents or, where a person is reading, as pages."""
 
+import errno
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -18,6 +19,7 @@ from copydetect.storage import Missing, Unavailable
 MEDIA_TYPE = "application/problem+json"
 RETRY_SOON = {"Retry-After": "2"}
 _RETRY_LATER = {"Retry-After": "10"}
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
 
 log = structlog.get_logger()
 
@@ -67,3 +69,10 @@ def handle_problems(app: FastAPI) -> None:
         known = hasattr(request.state, "token")  # the cause names hosts and paths
         detail = str(error) if known else "The archive or its release can't be used. The service's log says why."
         return respond(request, 503, detail, _RETRY_LATER)
+
+    @app.exception_handler(OSError)
+    async def exhausted(request: Request, error: OSError) -> Response:
+        if error.errno not in _EXHAUSTED:
+            raise error
+        log.error("unavailable", cause=str(error))
+        return respond(request, 503, f"The service can't answer now: {error.strerror}.", _RETRY_LATER)

@@ -12,13 +12,21 @@ import anyio
 from fastapi import APIRouter, Path, Request, Response, params
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from copydetect.archive import Role
-from copydetect.service import access, bodies
+from copydetect.service import access, bodies, uploads
 from copydetect.service.desk import Desk
 
 Id = Annotated[int, Path(ge=1, lt=2**31)]
 PUBLIC = ()
+
+
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]*"  # Starlette's `path` stops at a line break
+
+
+register_url_convertor("text", _AnyText())
 
 
 def router(roles: Collection[Role], *, page: bool = False, costly: bool = False) -> APIRouter:
@@ -44,9 +52,10 @@ def router(roles: Collection[Role], *, page: bool = False, costly: bool = False)
                     bodies.require_form(request)
                 request = bodies.watched(request, desk.settings.max_body_mb * 2**20 if costly else bodies.SMALL)
                 with desk.admitted() if costly else nullcontext():
-                    if form and roles:
-                        await access.require_csrf(request)
-                    return await handle(request)
+                    async with uploads.spooled(request) if costly and bodies.is_multipart(request) else nullcontext():
+                        if form and roles:
+                            await access.require_csrf(request)
+                        return await handle(request)
 
             if roles and not page:
                 self.openapi_extra = {"security": [{"token": []}], "x-roles": list(roles)}

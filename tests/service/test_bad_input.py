@@ -36,6 +36,9 @@ def headers_only(service, length, token=True):
     [
         ("POST /v1/claims", {"files": FILE}, 422, "'claim' is missing"),
         ("POST /v1/claims", {"data": {"claim": "  "}, "files": FILE}, 422, "'claim' is missing"),
+        ("POST /v1/claims", {"data": {"claim": "N/A"}, "files": FILE}, 422, "placeholder"),
+        ("POST /v1/claims", {"data": {"claim": "C", "order_id": "1.2E+11"}, "files": FILE}, 422, "rounded the order"),
+        ("POST /v1/claims", {"data": {"claim": "C", "submitted_at": "26/03/04"}, "files": FILE}, 422, "two ways"),
         ("POST /v1/claims", {"data": {"claim": "C"}}, 422, "photos"),
         ("POST /v1/claims", {"json": {"claim": "C"}}, 415, "multipart"),
         ("POST /v1/claims", {"data": {"claim": "C", "photos": "https://shop.example/a.jpg"}}, 422, "never fetched"),

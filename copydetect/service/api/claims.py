@@ -77,7 +77,7 @@ async def compare_photos(form: Annotated[PhotosToCompare, File()], desk: TheDesk
     return await desk.work(compared)
 
 
-@reading.get("/v1/claims/{claim:path}")
+@reading.get("/v1/claims/{claim:text}")
 def read_claim(claim: Name, desk: TheDesk, caller: Caller) -> ClaimAnswer:
     """Each of the claim's photos, with the answer that it got. A submit token reads only those that it sent."""
     answers = [answer for answer in desk.archive.answers.of_claim(claim) if may_see(caller, answer.owner)]
@@ -86,13 +86,13 @@ def read_claim(claim: Name, desk: TheDesk, caller: Caller) -> ClaimAnswer:
     return ClaimAnswer.of(claim, answers, caller)
 
 
-@forgetting.delete("/v1/claims/{claim:path}")
+@forgetting.delete("/v1/claims/{claim:text}")
 def forget_claim(claim: Name, desk: TheDesk) -> Forgotten:
     """Removes the claim's photos, vectors, matches and reviews. An unknown claim is already forgotten."""
     return Forgotten.of(desk.detector.forget(claim=claim))
 
 
-@forgetting.delete("/v1/customers/{customer:path}")
+@forgetting.delete("/v1/customers/{customer:text}")
 def forget_customer(customer: Name, desk: TheDesk) -> Forgotten:
     """Forgets every claim of the customer."""
     return Forgotten.of(desk.detector.forget(customer=customer))

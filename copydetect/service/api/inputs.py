@@ -1,13 +1,16 @@
 """The bodies of requests."""
 
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from copydetect.archive import Decision
+from copydetect.errors import CopydetectError
 from copydetect.photos import Claim
+from copydetect.photos.columns import find_columns
+from copydetect.photos.fields import read_moment, read_source
 from copydetect.photos.limits import MAX_CELL_LENGTH, MAX_FIELD_LENGTH, MAX_PHOTOS_PER_CLAIM
-from copydetect.service.fields import Moment, Note, Text, Upload, storable
+from copydetect.service.fields import ClaimField, Note, Source, SubmittedAt, Upload, storable
 
 
 class PhotosToCheck(BaseModel):
@@ -16,18 +19,26 @@ class PhotosToCheck(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     photos: list[Upload] = Field(min_length=1, max_length=MAX_PHOTOS_PER_CLAIM)
-    claim: Text = ""
-    customer: Text = ""
-    order: Text = ""
-    product: Text = ""
-    category: Text = ""
-    submitted_at: Moment | None = Field(None, description="Tells which photo of a pair is the reuse. No zone is UTC")
-    source: Literal["claim", "catalogue"] = "claim"
+    claim: ClaimField = ""
+    customer: ClaimField = ""
+    order: ClaimField = ""
+    product: ClaimField = ""
+    category: ClaimField = ""
+    submitted_at: SubmittedAt = Field(None, description="Tells which photo of a pair is the reuse. No zone is UTC")
+    source: Source = "claim"
 
     @model_validator(mode="before")
     @classmethod
-    def _without_blanks(cls, values: Any) -> Any:
-        return {name: value for name, value in values.items() if value != ""} if isinstance(values, dict) else values
+    def _named_as_in_manifests(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        # FastAPI has filled in the defaults, which must not hide a field that came under another name.
+        values = {name: value for name, value in values.items() if value != "" and (name, value) != ("source", "claim")}
+        others = [name for name, value in values.items() if name not in cls.model_fields and isinstance(value, str)]
+        for field, (at, *_) in find_columns(others, {}).items():
+            if field in cls.model_fields and field not in values and _could_be(field, values[others[at]]):
+                values[field] = values.pop(others[at])
+        return values
 
     @model_validator(mode="after")
     def _further_fields_are_text(self) -> Self:
@@ -45,15 +56,27 @@ class PhotosToCheck(BaseModel):
         return Claim(**self.model_dump(exclude={"photos", *extra}), extra=extra)
 
 
+def _could_be(field: str, text: str) -> bool:
+    """`Source=email` and `submitted=yes` mean something else, so they stay further fields."""
+    try:
+        {"source": read_source, "submitted_at": read_moment}.get(field, str)(text)
+    except CopydetectError:
+        return False
+    return True
+
+
 class Submission(PhotosToCheck):
     """A claim's photos and fields, or catalogue photos. Any further text field is kept, and shown to reviewers."""
 
-    claim: Text = Field("", description="Required, except for catalogue photos")
+    claim: ClaimField = Field("", description="Required, except for catalogue photos")
 
     @model_validator(mode="after")
     def _named(self) -> Self:
         if not self.claim and self.source == "claim":
-            raise ValueError("'claim' is missing: give the claim's id, or source=catalogue for the shop's own photos")
+            raise ValueError(
+                "'claim' is missing, or is a placeholder such as N/A: give the claim's id, or source=catalogue for "
+                "the shop's own photos"
+            )
         return self
 
 
