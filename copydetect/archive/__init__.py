@@ -1,6 +1,6 @@
 """Claims, photos, vectors, matches, reviews, the change log, and which release is live."""
 
-from copydetect.archive.archive import Archive
+from copydetect.archive.archive import Archive, require_archive
 from copydetect.archive.forgetting import Unconfirmed
 from copydetect.archive.releases import Superseded
 from copydetect.archive.reviews import NotFound
@@ -51,6 +51,7 @@ __all__ = [
     "Token",
     "Unconfirmed",
     "backup",
+    "require_archive",
     "restore",
     "verdict_of",
 ]

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from copydetect.archive import matches
+from copydetect.archive import matches, rechecks
 from copydetect.archive.database import Database
 from copydetect.archive.rows import RECORDS, claim_of, record_of, records_by_id, submission_row
 from copydetect.archive.schema import candidates, records, unreadable
@@ -22,25 +22,37 @@ class Answers:
         self._database = database
 
     def store(self, record: Record, found: Sequence[Match], otherwise: Verdict, release: str) -> Answer:
-        """Keep the answer and its flagged pairs. The first answer stands, and is the one returned."""
-        ids = [record.id, *(match.reference.id for match in found)]
+        """Keep the answer and its flagged pairs, and return the answer that stands.
+
+        That is the first, unless the record was due to be checked again: then it gains what is newly found.
+        """
+        own, ids = records.c.id == record.id, [record.id, *(match.reference.id for match in found)]
         with self._database.write() as transaction:
-            rows = transaction.execute(sa.select(records.c.id, records.c.verdict).where(records.c.id.in_(ids)))
-            verdicts = {row.id: row.verdict for row in rows}
-            if verdicts.get(record.id):
-                return _answers(transaction.connection, records.c.id == record.id)[record.id]
-            kept = tuple(match for match in found if match.reference.id in verdicts)  # not forgotten in the meantime
-            verdict = verdict_of(kept, otherwise)
-            if record.id in verdicts:
-                kept = tuple(
-                    replace(match, id=matches.keep(transaction, record, match, release))
-                    if match.judgement.verdict.flagged
-                    else match
-                    for match in kept
+            held = sa.select(records.c.id, records.c.verdict, rechecks.DUE.label("due")).where(records.c.id.in_(ids))
+            rows = {row.id: row for row in transaction.execute(held)}
+            kept = tuple(match for match in found if match.reference.id in rows)  # not forgotten in the meantime
+            if not (row := rows.get(record.id)):
+                return Answer(
+                    record.name, record.claim, record.owner, record, verdict_of(kept, otherwise), kept, release
                 )
-                transaction.insert(candidates, [_candidate_row(record, *ranked) for ranked in enumerate(kept)])
-                own = records.update().where(records.c.id == record.id)
-                transaction.execute(own.values(verdict=verdict.value, release=release))
+            if row.verdict:
+                earlier = _answers(transaction.connection, own)[record.id]
+                if not row.due:
+                    return earlier
+                transaction.execute(candidates.delete().where(candidates.c.record_id == record.id))
+                rechecks.done(transaction, record.id)
+                kept = _merged(earlier.matches, kept)
+            if any(match.judgement.verdict.flagged and match.reference.id not in rows for match in found):
+                rechecks.schedule(transaction, own)
+            new = [match for match in kept if match.judgement.verdict.flagged and not match.id]
+            pairs = {match.reference.id: matches.keep(transaction, record, match, release) for match in new}
+            kept = tuple(replace(match, id=pairs.get(match.reference.id, match.id)) for match in kept)
+            transaction.insert(candidates, [_candidate_row(record, *ranked) for ranked in enumerate(kept)])
+            verdict = verdict_of(kept, otherwise)
+            if new or not row.verdict:
+                transaction.execute(records.update().where(own).values(verdict=verdict.value, release=release))
+            if row.verdict:
+                return _answers(transaction.connection, own)[record.id]
         return Answer(record.name, record.claim, record.owner, record, verdict, kept, release)
 
     def store_unreadable(self, entry: Entry, digest: str, error: str, owner: str, release: str) -> None:
@@ -75,6 +87,16 @@ class Answers:
             judged, failed = judged.where(records.c.added_at >= since), failed.where(unreadable.c.added_at >= since)
         found = {Verdict(name): count for name, count in self._database.rows(judged.group_by(records.c.verdict))}
         return dict.fromkeys(Verdict, 0) | found | {Verdict.UNREADABLE: self._database.scalar(failed)}
+
+
+def _merged(earlier: Sequence[Match], found: Sequence[Match]) -> tuple[Match, ...]:
+    """A match that was flagged stays as it was. Candidates that were judged distinct make room for it."""
+    flagged = {match.reference.id: match for match in earlier if match.judgement.verdict.flagged}
+    merged = [*flagged.values(), *(match for match in found if match.reference.id not in flagged)]
+    merged.sort(key=lambda match: (not match.judgement.verdict.flagged, -match.judgement.score))
+    distinct = [match for match in merged if match.compared and not match.judgement.verdict.flagged]
+    surplus = {match.reference.id for match in distinct[::-1][: len(merged) - len(found)]}
+    return tuple(match for match in merged if match.reference.id not in surplus)
 
 
 def _candidate_row(record: Record, rank: int, match: Match) -> dict[str, Any]:

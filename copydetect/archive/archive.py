@@ -12,9 +12,9 @@ from copydetect.archive.datasets import Datasets
 from copydetect.archive.forgetting import Forgetting
 from copydetect.archive.holders import Holders
 from copydetect.archive.identity import open_database
+from copydetect.archive.losses import Losses
 from copydetect.archive.matches import Matches
 from copydetect.archive.notes import Notes
-from copydetect.archive.photos import get_photo
 from copydetect.archive.records import Records
 from copydetect.archive.releases import Releases
 from copydetect.archive.reviews import Reviews
@@ -22,11 +22,18 @@ from copydetect.archive.shards import Shards
 from copydetect.archive.tokens import Tokens
 from copydetect.archive.values import Forgotten
 from copydetect.archive.vectors import Vectors
+from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from copydetect.storage import LinkingStore, Store, open_store
 
 DATABASE = Path("var/archive/archive.db")  # where an embedded workspace has them
 FILES = Path("var/archive/files")
+
+
+def require_archive(workspace: Workspace) -> None:
+    """For what would be misled by the new archive that `Archive.open` makes in the wrong folder."""
+    if not workspace.settings.archive.url and not (workspace.root / DATABASE).parent.exists():
+        raise CopydetectError(f"{workspace.root} has no archive: name the workspace with --workspace.")
 
 
 class Archive:
@@ -40,6 +47,7 @@ class Archive:
         self.datasets = Datasets(database)
         self.forgetting = Forgetting(database, store, downloads)
         self.holders = Holders(database)
+        self.losses = Losses(database, store)
         self.matches = Matches(database)
         self.notes = Notes(database)
         self.records = Records(database, store)
@@ -78,8 +86,8 @@ class Archive:
         self.changes.head()
 
     def read(self, digest: str) -> bytes:
-        """A photo's file. Raises `storage.Missing` if it has been forgotten."""
-        return get_photo(self.store, digest)
+        """A photo's file. Raises `storage.Missing` if it has been forgotten, and Damaged if it is lost."""
+        return self.losses.read(digest)
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:

@@ -15,7 +15,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from copydetect.archive import schema
 from copydetect.errors import CopydetectError
-from copydetect.storage import Unavailable
+from copydetect.storage import Damaged, Unavailable
 
 PAGE = 500  # rows read at a time, and values in one IN
 _PATIENCE = 60  # seconds that a writer waits for another
@@ -116,6 +116,11 @@ class Database:
                 yield taken
             finally:
                 held.discard(name)
+
+    def verify(self) -> None:
+        """Raises Damaged if SQLite finds a fault in its file. A PostgreSQL server looks after its own."""
+        if self._file and (found := self.scalar(sa.text("PRAGMA quick_check(1)"))) != "ok":
+            raise Damaged(f"The archive's database {self.name} is damaged: restore a backup. {' '.join(found.split())}")
 
     def flush_log(self) -> None:
         """Empty SQLite's write-ahead log, where deleted rows would linger."""

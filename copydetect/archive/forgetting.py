@@ -103,12 +103,12 @@ class Forgetting:
 
         A photo that this database never heard of stays: it may be an older copy of the one that did.
         """
+        self.abandon_uploads(before)
         in_use = {row.key for row in self._database.rows(sa.select(shard_rows.c.key))}
         stray = [key for key, written in self._store.keys(shards.FOLDER) if written < before and key not in in_use]
         stray += [key for key, written in self._store.keys(photos.FOLDER) if written < before and key.endswith(".part")]
         for key in stray:
             self._store.delete(key)
-        self.abandon_uploads(before)
 
     def abandon_uploads(self, before: datetime) -> None:
         """Delete the photos that were on their way in before then, and that no record holds."""

@@ -8,7 +8,7 @@ from copydetect.archive import photos, releases
 from copydetect.archive.database import Database, NoDatabase
 from copydetect.archive.schema import identity, state
 from copydetect.errors import CopydetectError
-from copydetect.storage import Missing, Store
+from copydetect.storage import Missing, Store, Unlistable
 
 MARK = "archive-id"
 
@@ -22,7 +22,7 @@ def open_database(url: sa.URL, store: Store, place: str, copy_of: str = "") -> D
     # The store is looked at first: whoever makes an archive at this moment writes to it last.
     owner = _owner(store)
     inherits = bool(copy_of) and owner in (None, copy_of)
-    used = owner is not None or _has_files(store)
+    used = owner is not None or _holds(store, photos.FOLDER, releases.FOLDER)
     try:
         database = Database(url, create=inherits or not used)
     except NoDatabase as error:
@@ -43,11 +43,11 @@ def open_database(url: sa.URL, store: Store, place: str, copy_of: str = "") -> D
 
 def _adopt(database: Database, store: Store, place: str, inherits: bool) -> None:
     """A store has no mark when it is new, or older than marks are. So what the two hold has to fit."""
-    has_photos = any(store.keys(photos.FOLDER))
+    has_photos = _holds(store, photos.FOLDER)
     ever, gone = database.rows(sa.select(state.c.files, state.c.files_gone))[0]
     if has_photos and not ever and not inherits and _owner(store) != id_of(database):
         raise _orphaned(NoDatabase(f"The archive's database {database.name} is empty"), place)
-    if ever > gone and not _has_files(store):
+    if ever > gone and _holds(store, photos.FOLDER, releases.FOLDER) is False:
         raise CopydetectError(
             f"{place} holds none of the files that the archive's database {database.name} names: "
             "check storage.url, or put the files back from a backup."
@@ -62,8 +62,12 @@ def _owner(store: Store) -> str | None:
         return None
 
 
-def _has_files(store: Store) -> bool:
-    return any(any(store.keys(folder)) for folder in (photos.FOLDER, releases.FOLDER))
+def _holds(store: Store, *folders: str) -> bool | None:
+    """None if it may not be listed."""
+    try:
+        return any(any(store.keys(folder)) for folder in folders)
+    except Unlistable:
+        return None
 
 
 def _orphaned(cause: NoDatabase, place: str) -> NoDatabase:

@@ -32,5 +32,5 @@ def put_photo(store: Store, digest: str, source: Path | bytes, data: bytes | Non
 def get_photo(store: Store, digest: str) -> bytes:
     data = store.get(photo_key(digest))
     if digest_of(data) != digest:
-        raise Damaged(f"The archive's file {photo_key(digest)} is damaged: restore it from a backup.")
+        raise Damaged(f"{photo_key(digest)} is damaged")
     return data

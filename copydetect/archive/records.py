@@ -6,15 +6,17 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from copydetect.archive import uploads, vectors
+from copydetect.archive import rechecks, schema, uploads, vectors
 from copydetect.archive.database import Database, Transaction
 from copydetect.archive.photos import put_photo
 from copydetect.archive.rows import RECORDS, is_id, record_key, record_of, records_by_id, submission_row
-from copydetect.archive.schema import encoders, files, forgotten, records
+from copydetect.archive.schema import encoders, files, forgotten, lost, records
 from copydetect.archive.values import Record
 from copydetect.embedding import Description
 from copydetect.photos import Entry
 from copydetect.storage import Store
+
+_STANDINGS = RECORDS.add_columns(rechecks.DUE.label("due"))
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,13 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Standing:
-    """Where a record stands. `to_check` means that it joined in order to be checked, and `answered` that it was."""
+    """Where a record stands. `to_check` means that it joined in order to be checked, and `answered` that it was.
+
+    A record that is due to be checked again counts as not answered.
+    """
 
     record: Record
+    key: str
     to_check: bool
     answered: bool
     new: bool = False
@@ -55,7 +61,7 @@ class Records:
             ]
             transaction.insert(records, rows)
             uploads.end(transaction, {arrival.digest for arrival in arrivals})
-            found = {row.key: row for row in transaction.execute(RECORDS.where(records.c.key.in_(keys)))}
+            found = {row.key: row for row in transaction.execute(_STANDINGS.where(records.c.key.in_(keys)))}
         return [_standing(found[key], new=new.pop(key, None) is not None) for key in keys]
 
     def _add_files(self, transaction: Transaction, arrivals: list[Arrival], encoder: str) -> dict[str, int]:
@@ -81,7 +87,7 @@ class Records:
         return ids
 
     def standing(self, key: str) -> Standing | None:
-        return next(map(_standing, self._database.rows(RECORDS.where(records.c.key == key))), None)
+        return next(map(_standing, self._database.rows(_STANDINGS.where(records.c.key == key))), None)
 
     def get(self, id: int) -> Record | None:
         with self._database.read() as connection:
@@ -94,6 +100,12 @@ class Records:
     def unchecked(self) -> Iterator[Record]:
         """Those that have never been compared with the others."""
         return self._stream(RECORDS.where(records.c.verdict.is_(None)))
+
+    def to_recheck(self) -> Iterator[list[Standing]]:
+        """A page at a time. One whose own file is lost waits until that is back."""
+        scheduled = records.c.id.in_(sa.select(schema.rechecks.c.record_id))
+        due = _STANDINGS.where(scheduled, ~sa.exists().where(lost.c.file_id == records.c.file_id))
+        return ([_standing(row) for row in page] for page in self._database.pages(due, records.c.id))
 
     def recent(self, limit: int, since: datetime | None = None) -> list[Record]:
         """The last to be added, newest first."""
@@ -115,4 +127,4 @@ def _added(since: datetime | None) -> sa.Select:
 
 
 def _standing(row: sa.Row, new: bool = False) -> Standing:
-    return Standing(record_of(row), row.to_check, row.verdict is not None, new)
+    return Standing(record_of(row), row.key, row.to_check, row.verdict is not None and not row.due, new)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from copydetect.archive.changes import Kind, log
 from copydetect.archive.database import Database, Transaction
+from copydetect.archive.photos import digest_of
 from copydetect.archive.reviews import NotFound
 from copydetect.archive.schema import encoders, releases, turns
 from copydetect.archive.values import Live
@@ -30,9 +31,7 @@ class Releases:
         """Keep a release's files. Putting them again mends any that are damaged."""
         sums = {file.name: checksum(file) for file in sorted(folder.iterdir()) if file.is_file()}
         for name, sha256 in sums.items():
-            try:
-                self._store.local(f"{FOLDER}/{id}/{name}", sha256)
-            except (Missing, Damaged):
+            if not self._whole(f"{FOLDER}/{id}/{name}", sha256):
                 self._store.put(f"{FOLDER}/{id}/{name}", folder / name)
         with self._database.write() as transaction:
             if not transaction.execute(releases.update().where(releases.c.id == id).values(files=sums)).rowcount:
@@ -47,6 +46,22 @@ class Releases:
         except (Missing, Damaged) as error:
             raise Damaged(f"{error}: promote release {id} again, roll back, or restore a backup.") from error
         return found[0].parent
+
+    def files(self) -> dict[str, str]:
+        """The key and the SHA-256 of each file of each release."""
+        rows = self._database.rows(sa.select(releases))
+        return {f"{FOLDER}/{id}/{name}": sha256 for id, sums in rows for name, sha256 in sums.items()}
+
+    def damaged(self) -> list[str]:
+        """The keys of those that are missing or damaged."""
+        return [key for key, sha256 in self.files().items() if not self._whole(key, sha256)]
+
+    def _whole(self, key: str, sha256: str) -> bool:
+        """In the store itself, whatever copy this machine has."""
+        try:
+            return digest_of(self._store.get(key)) == sha256
+        except Missing:
+            return False
 
     def live(self) -> Live | None:
         return next(map(_live, self._database.rows(_LATEST)), None)

@@ -118,6 +118,8 @@ records = Table(
     Column("verdict", Text),  # once it has been
     Index("ix_records_holders", "file_id", "source", "moment", "id"),
 )
+lost = Table("lost", metadata, _part_of("file_id", "files", primary_key=True))  # missing or damaged when last read
+rechecks = Table("rechecks", metadata, _part_of("record_id", "records", primary_key=True))
 unreadable = Table("unreadable", metadata, *_submission(), _required("error", Words))
 encoders = Table(
     "encoders",

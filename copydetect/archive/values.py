@@ -116,6 +116,11 @@ class Match:
         claim = reference.claim
         return cls(reference, Relation.between(query, claim), Direction.between(query, claim), judgement, id)
 
+    @property
+    def compared(self) -> bool:
+        """False if the candidate's file is lost, so that nothing is known but that the two look alike."""
+        return self.judgement.verdict != "unreadable"
+
 
 def verdict_of(matches: Sequence[Match], otherwise: Verdict) -> Verdict:
     """A photo's verdict is that of its best flagged match."""

@@ -17,6 +17,7 @@ def add(arguments: Namespace) -> int:
             inputs.tally(outcome, result)
             new += result.new
             known += result.record is not None and not result.new
+        detector.recheck()  # it may have brought back a lost photo
         total = detector.archive.records.count()
     again = f"; {known:,} already there" if known else ""
     say(f"Added {count(new, 'photo')}{again}{outputs.leftovers(outcome)}. The archive holds {total:,}.")

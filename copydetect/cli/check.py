@@ -37,6 +37,8 @@ def check(arguments: Namespace) -> int:
             else:
                 for link in (link for cluster in clusters if not cluster.within_one_order for link in cluster.links):
                     say(outputs.line(link))
+        if arguments.add:
+            detector.recheck()  # it may have brought back a lost photo
         if arguments.json:
             unsupported = json.dumps([{"id": name, "kind": kind} for name, kind in listing.unsupported])
             print(f'\n], "unsupported": {unsupported}, "unlisted": {json.dumps(listing.unlisted)}}}')
@@ -44,12 +46,14 @@ def check(arguments: Namespace) -> int:
             outputs.report(streams.report, outcome, detector, "Photos checked against the archive")
     if not arguments.json:
         _print_end(outcome)
-    return 1 if outcome.unreadable else 0
+    return 1 if outcome.unreadable or outcome.uncompared else 0
 
 
 def _results(detector: Detector, listing: Listing, outcome: Outcome, *, add: bool) -> Iterator[Result]:
     for result in progress(detector.check(listing.entries, add=add), total=len(listing.entries), label="Checking"):
         inputs.tally(outcome, result)
+        for match in result.uncompared:
+            note(f"not compared: {result.entry.id} with {match.reference.name}, whose stored file is lost")
         yield result
     for missing in listing.missing:
         yield Result(Entry(missing.id, b"", missing.claim), Verdict.UNREADABLE, error=missing.cause)
@@ -76,6 +80,7 @@ def _as_json(result: Result) -> dict[str, Any]:
         for match in result.matches
     ]
     answer = {"verdict": result.verdict, "score": result.score, "error": result.error, "release": result.release}
+    answer["uncompared"] = len(result.uncompared)
     return {**photo(result.entry.id, result.entry.claim), **answer, "matches": matches}
 
 

@@ -37,6 +37,7 @@ def register(subparsers: Any) -> None:
     whose.add_argument("--claim", type=_id, metavar="ID", help="one claim")
     whose.add_argument("--customer", type=_id, metavar="ID", help="all the claims of one customer")
 
+    command("verify", "verify", "read every stored file, and name those that are missing or damaged")
     backup = command("backup", "upkeep", "copy the archive to a folder, while it stays in use")
     backup.add_argument("folder", type=Path, metavar="FOLDER", help="a new or empty folder")
     restore = command("restore", "upkeep", "fill an empty archive, on any database and storage, from a backup")
@@ -68,8 +69,9 @@ def _add_input(parser: argparse.ArgumentParser, metavar: str) -> None:
     )
     add("--encoding", default="utf-8", metavar="NAME", help="the manifest's encoding, such as cp1252 (default: utf-8)")
     add("--sheet", default="", metavar="NAME", help="the workbook's sheet, where several list photos")
-    add("--date-order", choices=("dmy", "mdy"), help="whether 03/04/2026 has the day or the month first")
+    add("--date-order", choices=("dmy", "mdy", "ymd"), help="the order of day, month and year in 03/04/26")
     add("--timezone", metavar="AREA/CITY", help="the zone of times that name none (default: UTC)")
+    add("--catalogue", action="store_true", help="every photo is the shop's own picture, and only a reference")
     add("--download", action="store_true", help="fetch and cache the photos that the manifest links to")
 
 

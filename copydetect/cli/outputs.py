@@ -93,5 +93,6 @@ def leftovers(outcome: Outcome) -> str:
         (len(outcome.unreadable), "unreadable"),
         (len(outcome.insufficient), "blank or too small"),
         (len(outcome.unsupported), "unsupported"),
+        (len(outcome.uncompared), "not compared with a photo whose file is lost"),
     )
     return "".join(f"; {number:,} {label}" for number, label in parts if number)

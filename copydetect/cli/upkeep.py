@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from copydetect import archive
-from copydetect.cli.console import count, say
+from copydetect.cli.console import count, progress, say
 from copydetect.cli.inputs import user_downloads
 from copydetect.detector import Detector
 from copydetect.photos import links
@@ -33,13 +33,15 @@ def _after_forgetting(forgotten: archive.Forgotten, workspace: Workspace) -> Non
 
 
 def backup(arguments: Namespace) -> int:
-    photos = archive.backup(Workspace.open(arguments.workspace), arguments.folder)
+    with progress(label="Copying") as bar:
+        photos = archive.backup(Workspace.open(arguments.workspace), arguments.folder, bar.update)
     say(f"Backed up {count(photos, 'photo')} to {arguments.folder}.")
     return 0
 
 
 def restore(arguments: Namespace) -> int:
-    photos = archive.restore(arguments.folder, Workspace.open(arguments.workspace))
+    with progress(label="Copying") as bar:
+        photos = archive.restore(arguments.folder, Workspace.open(arguments.workspace), bar.update)
     say(f"Restored {count(photos, 'photo')} from {arguments.folder}.")
     return 0
 

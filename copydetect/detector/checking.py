@@ -7,7 +7,7 @@ from functools import partial
 
 from copydetect.archive import CATALOGUE, Candidate, Match, Record, verdict_of
 from copydetect.archive.holders import Asker
-from copydetect.decision import Subject, Verdict
+from copydetect.decision import Judgement, Subject, Verdict
 from copydetect.detector.candidates import ALIKE, CANDIDATES, Shortlist, find_candidates
 from copydetect.detector.engines import Engines, View, encoder_of
 from copydetect.detector.intake import Job, timed
@@ -17,6 +17,7 @@ from copydetect.embedding import Description
 from copydetect.photos import Claim, Photo, UnreadablePhoto
 
 log = logging.getLogger(__name__)
+_NOT_COMPARED = Judgement(Verdict.UNREADABLE, 0.0, reasons=("not compared: the archive's file is missing or damaged",))
 
 
 class _Gone(Exception):
@@ -69,10 +70,11 @@ class Checking:
     @property
     def _asker(self) -> Asker:
         job, claim = self.job, self._claim.claim
+        key = job.standing.key if job.standing else job.key
         if self.add and job.standing and job.standing.to_check:
             # Of any two that join like this, the second finds the first, however their steps interleave.
-            return Asker(job.key, job.digest, claim, before=job.standing.record.id)
-        return Asker(job.key, job.digest, claim)
+            return Asker(key, job.digest, claim, before=job.standing.record.id)
+        return Asker(key, job.digest, claim)
 
     def _candidates(self, query: Description, skip: set[int]) -> Shortlist:
         with timed("search", self.job):
@@ -81,13 +83,15 @@ class Checking:
 
     def _matches(self, query: Description) -> tuple[Match, ...]:
         skip: set[int] = set()
+        uncompared: list[Match] = []
         while True:
             try:
-                return self._with_other_holders(self._judged(*self._candidates(query, skip)))
+                return self._with_other_holders(self._judged(*self._candidates(query, skip)), uncompared)
             except _Gone as gone:
                 skip.add(gone.record.id)
                 if self.engines.archive.records.get(gone.record.id):  # so it wasn't forgotten a moment ago
                     log.warning("Record %d can't be compared with. %s", gone.record.id, gone.cause)
+                    uncompared.append(Match.of(self._claim, gone.record, _NOT_COMPARED))
 
     def _judged(self, query: Description, candidates: tuple[Candidate, ...]) -> list[Match]:
         if not candidates:
@@ -113,7 +117,7 @@ class Checking:
 
         return load
 
-    def _with_other_holders(self, judged: list[Match]) -> tuple[Match, ...]:
+    def _with_other_holders(self, judged: list[Match], uncompared: list[Match]) -> tuple[Match, ...]:
         """A flagged file's next few records share its judgement, in the places that no other flagged file needs."""
         flagged = [match for match in judged if match.judgement.verdict.flagged]
         others = [
@@ -123,7 +127,7 @@ class Checking:
             if record.id != match.reference.id
         ]
         unflagged = sorted((match for match in judged if not match.judgement.verdict.flagged), key=_order)
-        return tuple(sorted([*flagged, *others, *unflagged][:CANDIDATES], key=_order))
+        return tuple(sorted([*flagged, *others, *uncompared, *unflagged][:CANDIDATES], key=_order))
 
 
 def _order(match: Match) -> tuple[object, ...]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from copydetect.archive import Archive, Forgotten, Live, MatchFilter
 from copydetect.decision import Verdict
-from copydetect.detector import promotion, upkeep
+from copydetect.detector import promotion, rechecking, upkeep
 from copydetect.detector.checking import Checking
 from copydetect.detector.engines import Engines, encoder_of
 from copydetect.detector.grouping import groups_of, originals_first
@@ -179,6 +179,10 @@ class Detector:
     def build_shards(self, encoder: str, part: int = 0, parts: int = 1) -> int:
         """One worker's share of the index that `make_live` would build. Returns the number of shards."""
         return self._engines.sharding.build_part(encoder, part, parts)
+
+    def recheck(self) -> None:
+        """Bring up to date the stored answers that a forgotten photo, or a lost one that is back, bears on."""
+        rechecking.recheck(self._engines)
 
     def maintain(self) -> None:
         """Keep the previous release ready for a rollback, and the index grown. Cheap when nothing is due."""

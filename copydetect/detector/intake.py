@@ -118,6 +118,9 @@ class Intake:
             data = read_bytes(job.entry.source)
             job.digest = digest_of(data)
         if known := archive.vectors.known(self.encoder, [job.digest]).get(job.digest):
+            if self.keep:
+                with timed("store", job):
+                    archive.losses.heal(job.digest, data)
             job.size = known[0]
             job.standing = archive.records.standing(job.key)
             if self._will_do(job) and (known[1] or not self.release):

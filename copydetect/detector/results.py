@@ -29,6 +29,11 @@ class Result:
         return self.verdict.flagged
 
     @property
+    def uncompared(self) -> tuple[Match, ...]:
+        """The candidates whose files are lost. The verdict leaves them out of account."""
+        return tuple(match for match in self.matches if not match.compared)
+
+    @property
     def score(self) -> float:
         return self.matches[0].judgement.score if self.matches else 0.0
 

@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from more_itertools import chunked
+
 from copydetect.archive import Archive, Live
+from copydetect.archive.database import PAGE
 from copydetect.detector import promotion
 from copydetect.detector.engines import Engines
+from copydetect.detector.rechecking import recheck
 from copydetect.detector.results import Status
 from copydetect.storage import Damaged, Missing
+
+_SAMPLE = 20  # photos that `status` reads; `verify` reads them all
 
 
 def maintain(engines: Engines) -> None:
@@ -20,10 +26,13 @@ def maintain(engines: Engines) -> None:
             if _backlog(archive, turn):
                 engines.embed(engines.release(turn.release))
             engines.sharding.grow(turn.encoder, wait=False)
+        recheck(engines)
 
 
 def tidy(engines: Engines, grace: timedelta) -> None:
     archive, before = engines.archive, datetime.now(UTC) - grace
+    for some in chunked(archive.losses.known(), PAGE):  # they may have been put back
+        archive.losses.examine(some)
     with archive.lock(promotion.LOCK):
         ready = {turn.encoder for turn in (archive.releases.live(), archive.releases.previous()) if turn}
         for encoder, used_at in archive.vectors.encoders().items():
@@ -47,15 +56,16 @@ def status(engines: Engines) -> Status:
     archive = engines.archive
     live, previous = archive.releases.live(), archive.releases.previous()
     photos, files = archive.records.count(), archive.changes.head().files
+    archive.losses.examine_some(_SAMPLE)
     if not live:
         problems = "No release is live yet: run `copydetect retrain`.", *_other_problems(engines, None)
         return Status(photos, files, 0, 0, None, None, 0, True, problems)
-    backlog, lost = _backlog(archive, live), archive.vectors.lost(live.encoder)
-    index_problems = [*_index_problems(archive, live, backlog, lost)]
+    backlog, unindexed = _backlog(archive, live), archive.vectors.lost(live.encoder)
+    index_problems = [*_index_problems(archive, live, backlog, sorted({*unindexed, *archive.losses.known()}))]
     return Status(
         photos,
         files,
-        files - backlog - len(lost),
+        files - backlog - len(unindexed),
         len(archive.shards.of(live.encoder)),
         live,
         previous,
@@ -75,7 +85,7 @@ def _index_problems(archive: Archive, live: Live, backlog: int, lost: list[str])
     if lost:
         yield (
             f"Photos whose files are missing or damaged: {len(lost):,}, such as {lost[0]}. "
-            "Put the files back from a backup, then run `copydetect tidy`."
+            "`copydetect verify` lists them."
         )
     for shard in archive.shards.of(live.encoder):
         try:

@@ -73,7 +73,10 @@ class Cluster:
 
 @dataclass
 class Outcome:
-    """All that one run has to tell. `unreadable` and `unsupported` pair a file with its cause or its kind."""
+    """All that one run has to tell. `unreadable` and `unsupported` pair a file with its cause or its kind.
+
+    `uncompared` pairs a photo with its candidates whose stored files are lost.
+    """
 
     photos: int = 0
     clusters: list[Cluster] = field(default_factory=list)
@@ -81,6 +84,7 @@ class Outcome:
     unsupported: list[tuple[str, str]] = field(default_factory=list)
     insufficient: list[str] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
+    uncompared: list[tuple[str, str]] = field(default_factory=list)
 
     @classmethod
     def of(cls, listing: Listing) -> Self:
@@ -89,7 +93,9 @@ class Outcome:
         return cls(len(listing.entries) + len(missing), [], missing, listing.unsupported, [], listing.unlisted)
 
     def note(self, result: Result) -> None:
-        """Keeps a photo that wasn't judged."""
+        """Keeps a photo that wasn't judged, or not against all its candidates."""
+        if result.uncompared:
+            self.uncompared.append((result.entry.id, ", ".join(match.reference.name for match in result.uncompared)))
         if result.verdict is Verdict.UNREADABLE:
             self.unreadable.append((result.entry.id, result.error))
         elif result.verdict is Verdict.INSUFFICIENT:

@@ -11,11 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from copydetect.detector import Detector
-from copydetect.photos import Photo, UnreadablePhoto, decode
+from copydetect.detector.pixels import LOST
+from copydetect.photos import Photo, decode
 from copydetect.photos.claim import TEXT_FIELDS
 from copydetect.reports.evidence import draw_evidence
 from copydetect.reports.findings import RELATIONS, Cluster, Link, Outcome, Side
-from copydetect.storage import Missing
 
 # With these, a report stays small enough to send by mail, however much was found.
 EVIDENCE_PICTURES, EVIDENCE_PER_GROUP = 150, 3
@@ -98,7 +98,7 @@ class _Painter:
     def _photo(self, side: Side) -> Photo | None:
         try:
             return self._detector.photo(side.digest) if side.digest else decode(side.source)
-        except (Missing, UnreadablePhoto):  # forgotten or removed since it was judged
+        except LOST:  # forgotten, removed or damaged
             return None
 
     def _thumbnail(self, side: Side) -> str:

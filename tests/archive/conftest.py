@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from copydetect.archive import Archive, uploads
+from copydetect.archive import Archive, Role, uploads
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival
 from copydetect.photos import Claim, Entry
@@ -203,3 +203,17 @@ def keep():
             return archive.records.add([arrival], "", owner="", to_check=False)[0].record
 
     return keep
+
+
+@pytest.fixture(scope="session")
+def client_of():
+    """An admin's client of the service on a detector, for a `with` block."""
+    from fastapi.testclient import TestClient
+
+    from copydetect.service.app import create_app
+
+    def client_of(workspace, detector):
+        token = detector.archive.tokens.create("admin", Role.ADMIN)
+        return TestClient(create_app(workspace, detector), headers={"Authorization": f"Bearer {token}"})
+
+    return client_of

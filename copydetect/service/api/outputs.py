@@ -122,6 +122,7 @@ class PhotoAnswer(BaseModel):
     release: str | None = Field(description="The release that judged it; none if it was added without a check")
     photo: Photo | None = Field(description="What the archive keeps; none if it was unreadable or only checked")
     matches: list[Match] = Field(description="The flagged ones, the most confident first")
+    uncompared: int = Field(description="Candidates whose stored files are lost, which the verdict leaves out")
 
     @classmethod
     def of(cls, answer: archive.Answer, caller: Token) -> Self:
@@ -132,6 +133,7 @@ class PhotoAnswer(BaseModel):
             release=answer.release or None,
             photo=Photo.of(answer.record, caller) if answer.record else None,
             matches=[Match.of_match(match, caller) for match in answer.matches if match.judgement.verdict.flagged],
+            uncompared=sum(not match.compared for match in answer.matches),
         )
 
 
@@ -139,13 +141,15 @@ class ClaimAnswer(BaseModel):
     claim: str
     verdict: Verdict = Field(description="The first of the verdicts, in their listed order, that any photo has")
     flagged: bool
+    uncompared: int = Field(description="The sum of the photos' own. Above 0, a match may have been missed")
     photos: list[PhotoAnswer]
 
     @classmethod
     def of(cls, claim: str, answers: Sequence[archive.Answer], caller: Token) -> Self:
         verdict = min((answer.verdict for answer in answers), key=_WEIGHT.index)
         photos = [PhotoAnswer.of(answer, caller) for answer in answers]
-        return cls(claim=claim, verdict=verdict, flagged=verdict.flagged, photos=photos)
+        uncompared = sum(photo.uncompared for photo in photos)
+        return cls(claim=claim, verdict=verdict, flagged=verdict.flagged, uncompared=uncompared, photos=photos)
 
 
 class Forgotten(BaseModel):

@@ -9,6 +9,7 @@ from PIL import Image
 from copydetect.archive import Match
 from copydetect.decision import Verdict
 from copydetect.detector import Result
+from copydetect.detector.pixels import LOST
 from copydetect.photos import Claim, decode
 from copydetect.reports.evidence import draw_evidence
 from copydetect.service.access import REVIEWERS
@@ -55,7 +56,10 @@ def _shown(desk: Desk, result: Result) -> Checked:
     photo, evidence = decode(result.entry.source), []
     flagged = [match for match in result.matches if match.judgement.verdict.flagged]
     for match in flagged[:_MOST_PICTURES]:
-        found = desk.detector.photo(match.reference.digest)
+        try:
+            found = desk.detector.photo(match.reference.digest)
+        except LOST:  # the very same file is known without its pixels
+            break
         judgement = desk.detector.release.explain(photo, found, match.judgement)
         evidence.append(draw_evidence(photo, found, judgement, names=(result.entry.id, label(match.reference))))
     thumbnail = Image.fromarray(photo.pixels)

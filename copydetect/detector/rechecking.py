@@ -1,0 +1,43 @@
+"""Checking stored photos again, once a photo that they matched is forgotten or one that was lost is back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from copydetect.archive.records import Standing
+from copydetect.detector.checking import Checking
+from copydetect.detector.engines import Engines
+from copydetect.detector.intake import Job
+from copydetect.detector.pixels import LOST
+from copydetect.photos import Entry
+
+if TYPE_CHECKING:
+    from copydetect.release import Release
+
+
+def recheck(engines: Engines) -> None:
+    """By the live release, which is loaded only if there is work. What is left undone stays due."""
+    archive = engines.archive
+    for page in archive.records.to_recheck():
+        if not (live := archive.releases.live()):
+            return
+        for _ in engines.workers.map(Checking.result, _checks(engines, engines.release(live.release), page)):
+            pass
+
+
+def _checks(engines: Engines, release: Release, due: list[Standing]) -> Iterator[Checking]:
+    view = engines.view(release)
+    for job in filter(None, engines.workers.map(partial(_job, engines, release), due)):
+        yield Checking(engines, view, job, add=True)
+
+
+def _job(engines: Engines, release: Release, standing: Standing) -> Job | None:
+    record = standing.record
+    try:
+        photo = engines.pixels.get(record.digest)
+    except LOST:
+        return None
+    [description] = release.describe([photo], True)
+    return Job(Entry(record.name, b"", record.claim), record.digest, record.size, description, photo, standing)
