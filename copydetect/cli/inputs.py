@@ -34,7 +34,7 @@ def listed(arguments: Namespace, workspace: Workspace, downloads: Path) -> Itera
         sheet=arguments.sheet,
         date_order=arguments.date_order,
         timezone=_zone(arguments.timezone) if arguments.timezone else None,
-        catalogue=getattr(arguments, "catalogue", False),
+        catalogue=arguments.catalogue,
         claim_from=arguments.claim_from,
         downloads=downloads if arguments.download else None,
         skip=(workspace.var, workspace.root / "mlruns", downloads),

@@ -59,7 +59,10 @@ class PhotosToCheck(BaseModel):
 def _could_be(field: str, text: str) -> bool:
     """`Source=email` and `submitted=yes` mean something else, so they stay further fields."""
     try:
-        {"source": read_source, "submitted_at": read_moment}.get(field, str)(text)
+        if field == "source":
+            read_source(text)
+        elif field == "submitted_at":
+            read_moment(text)
     except CopydetectError:
         return False
     return True
