@@ -23,6 +23,7 @@ from copydetect.archive.values import (
     Relation,
     Review,
     Role,
+    Settled,
     Token,
     verdict_of,
 )
@@ -47,6 +48,7 @@ __all__ = [
     "Relation",
     "Review",
     "Role",
+    "Settled",
     "Superseded",
     "Token",
     "Unconfirmed",

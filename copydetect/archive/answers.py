@@ -1,20 +1,24 @@
 """What each photo was told when it joined, so that a claim sent again is told the same."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
+from more_itertools import chunked
 
-from copydetect.archive import matches, rechecks
-from copydetect.archive.database import Database
+from copydetect.archive import customers, matches, rechecks, settled
+from copydetect.archive.database import PAGE, Database
 from copydetect.archive.rows import RECORDS, claim_of, record_of, records_by_id, submission_row
 from copydetect.archive.schema import candidates, records, unreadable
 from copydetect.archive.values import Answer, Match, Record, verdict_of
 from copydetect.decision import Judgement, Verdict
 from copydetect.photos import Entry
+from copydetect.photos.ids import id_key
 
 
 class Answers:
@@ -67,16 +71,26 @@ class Answers:
 
     def of_claim(self, claim: str) -> list[Answer]:
         """In the order of arrival, with the photos that couldn't be read. Empty for an unknown claim."""
-        if not claim:
+        return self._of(lambda table: table.c.claim == key) if (key := id_key(claim)) else []
+
+    def of_customer(self, customer: str) -> list[Answer]:
+        """The same for every photo that forgetting the customer would take."""
+        if not (key := id_key(customer)):
             return []
+        claims = chunked(customers.claims_of(self._database, key), PAGE)
+        return self._of(partial(customers.named, key), *(partial(customers.unnamed_in, some) for some in claims))
+
+    def _of(self, *conditions: Callable[[sa.Table], sa.ColumnElement[bool]]) -> list[Answer]:
         never_read = ~sa.exists().where(records.c.key == unreadable.c.key)
+        found: dict[int, Answer] = {}
         with self._database.read() as connection:
-            found = _answers(connection, records.c.claim == claim)
-            for row in connection.execute(sa.select(unreadable).where(unreadable.c.claim == claim, never_read)):
-                claimed = claim_of(row)
-                found[row.id] = Answer(
-                    row.name, claimed, row.owner, None, Verdict.UNREADABLE, (), row.release, row.error
-                )
+            for which in conditions:
+                found |= _answers(connection, which(records))
+                for row in connection.execute(sa.select(unreadable).where(which(unreadable), never_read)):
+                    claimed = claim_of(row)
+                    found[row.id] = Answer(
+                        row.name, claimed, row.owner, None, Verdict.UNREADABLE, (), row.release, row.error
+                    )
         return [found[id] for id in sorted(found)]
 
     def counts(self, since: datetime | None = None) -> dict[Verdict, int]:
@@ -115,14 +129,19 @@ def _answers(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[i
     for candidate in connection.execute(query.order_by(candidates.c.rank)):
         told[candidate.record_id].append(candidate)
     references = records_by_id(connection, {row.reference_id for rows in told.values() for row in rows})
-    answers = {}
+    answers, outcomes = {}, settled.by_record(connection, which)
     for row in connection.execute(RECORDS.where(which)):
         record = record_of(row)
         found = tuple(
             Match.of(record.claim, references[own.reference_id], Judgement.from_json(own.judgement), own.match_id)
             for own in told[row.id]
         )
-        # Not the stored verdict: the photo that it matched may have been forgotten.
+        decided = tuple(outcomes.get(row.id, ()))
+        # Not the stored verdict: the photo that it matched may have been forgotten, before anyone had decided.
         verdict = verdict_of(found, Verdict.INSUFFICIENT if row.verdict == Verdict.INSUFFICIENT else Verdict.DISTINCT)
-        answers[row.id] = Answer(record.name, record.claim, record.owner, record, verdict, found, row.release)
+        ranked = [(found[0].judgement.score if verdict.flagged else -1.0, verdict)]
+        _, verdict = max(ranked + [(pair.score, pair.verdict) for pair in decided if pair.told], key=itemgetter(0))
+        answers[row.id] = Answer(
+            record.name, record.claim, record.owner, record, verdict, found, row.release, settled=decided
+        )
     return answers

@@ -1,6 +1,7 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
 import threading
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from copydetect.storage import Damaged, Unavailable
 
 PAGE = 500  # rows read at a time, and values in one IN
 _PATIENCE = 60  # seconds that a writer waits for another
+_FLUSH_PATIENCE = 2
 _UNUSABLE = ("42501", "42P01")  # PostgreSQL's codes for too few privileges, and for a table that is gone
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _migrating = threading.Lock()  # Alembic keeps its context in a global
@@ -122,10 +124,20 @@ class Database:
         if self._file and (found := self.scalar(sa.text("PRAGMA quick_check(1)"))) != "ok":
             raise Damaged(f"The archive's database {self.name} is damaged: restore a backup. {' '.join(found.split())}")
 
-    def flush_log(self) -> None:
-        """Empty SQLite's write-ahead log, where deleted rows would linger."""
-        if self._file:
-            self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)")
+    def flush_log(self) -> bool:
+        """Empty SQLite's write-ahead log, where deleted rows would linger. False if a long read stands in the way."""
+        if not self._file:
+            return True
+        deadline = time.monotonic() + _FLUSH_PATIENCE
+        with self._faults(), self._engine.execution_options(begin="").connect() as connection:
+            connection.detach()
+            # SQLite's own way to wait for readers keeps all writers out meanwhile.
+            connection.exec_driver_sql("PRAGMA busy_timeout=0").all()
+            while busy := connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.02)
+        return not busy
 
     @contextmanager
     def _file_lock(self, name: str, wait: bool) -> Iterator[bool]:

@@ -1,18 +1,22 @@
 """Removing photos for good: first their rows, then their bytes."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
+from more_itertools import chunked
 
-from copydetect.archive import photos, shards
+from copydetect.archive import customers, datasets, photos, rechecks, settled, shards
 from copydetect.archive.changes import Kind, change_row
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.datasets import STRAY, in_order
-from copydetect.archive.rows import hashed
+from copydetect.archive.reviews import Reviews
+from copydetect.archive.rows import hashed, hashes_of
 from copydetect.archive.schema import (
+    candidates,
     changes,
     dataset_photos,
     files,
@@ -26,6 +30,7 @@ from copydetect.archive.schema import (
 from copydetect.archive.schema import shards as shard_rows
 from copydetect.archive.values import CATALOGUE, Forgotten
 from copydetect.errors import CopydetectError
+from copydetect.photos.ids import id_key
 from copydetect.storage import Store
 
 Condition = sa.ColumnElement[bool]
@@ -55,20 +60,30 @@ class Forgetting:
         self._database, self._store, self._downloads = database, store, downloads
 
     def forget(self, claim: str, customer: str) -> Forgotten:
-        if bool(claim) == bool(customer):
+        if bool(id_key(claim)) == bool(id_key(customer)):
             raise CopydetectError("Name either one claim or one customer to forget.")
-        if claim:
-            return self._remove(lambda table: table.c.claim == claim, dataset_photos.c.claim == hashed(claim))
-        return self._remove(lambda table: table.c.customer == customer, dataset_photos.c.customer == hashed(customer))
+        tally, claims = _Tally(), [id_key(claim)]
+        if id_key(claim):
+            self._remove(tally, lambda table: table.c.claim.in_(claims), dataset_photos.c.claim.in_(hashes_of(claim)))
+        else:
+            # What names the customer goes last, so that after a crash it still leads to the rest.
+            claims = customers.claims_of(self._database, id_key(customer))
+            for some in chunked(claims, PAGE):
+                self._remove(tally, partial(customers.unnamed_in, some), datasets.unnamed_in(some))
+            named = partial(customers.named, id_key(customer))
+            self._remove(tally, named, sa.or_(*datasets.of_customer(customer)))
+        return replace(self._finish(tally), notes=tuple(Reviews(self._database).mentioning([customer, *claims])))
 
     def expire(self, before: datetime, *, confirmed: bool = False) -> Forgotten:
         """Forget what was submitted, or else added, before then. The catalogue is the shop's own, and stays."""
         if not confirmed and (doubt := self.doubt(before)):
             raise Unconfirmed(doubt)
-        return self._remove(
+        self._remove(
+            tally := _Tally(),
             lambda table: sa.and_(table.c.moment < before, table.c.source != CATALOGUE),
             dataset_photos.c.submitted_at < before,
         )
+        return self._finish(tally)
 
     def doubt(self, before: datetime) -> str:
         """Why `expire` would stop and ask, if it would: a wrong clock or wrong dates take most photos at once."""
@@ -85,7 +100,8 @@ class Forgetting:
     def forget_files(self, digests: Collection[str]) -> Forgotten:
         """Forget every record with one of these contents."""
         held = records.c.file_id.in_(sa.select(files.c.id).where(files.c.digest.in_(digests)).correlate(None))
-        return self._remove(lambda table: held if table is records else sa.false(), sa.false())
+        self._remove(tally := _Tally(), lambda table: held if table is records else sa.false(), sa.false())
+        return self._finish(tally)
 
     def erase(self) -> None:
         """Delete the bytes that no record holds any more. Finishes what a crash or an outage has left undone."""
@@ -122,8 +138,7 @@ class Forgetting:
                 transaction.execute(uploads.delete().where(uploads.c.digest.in_(digests)))
         self.erase()
 
-    def _remove(self, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> Forgotten:
-        tally = _Tally()
+    def _remove(self, tally: _Tally, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> None:
         chosen = sa.select(records.c.id, records.c.claim, files.c.digest).join_from(records, files)
         while True:  # in short transactions, so that claims keep arriving
             with self._database.write() as transaction:
@@ -141,15 +156,19 @@ class Forgetting:
                 _flag(transaction, keys, tally)
         earlier = sa.select(dataset_photos.c.version).where(in_datasets).distinct()
         tally.versions.update(row.version for row in self._database.rows(earlier))
+
+    def _finish(self, tally: _Tally) -> Forgotten:
         self.erase()
-        if tally.records:
-            self._database.flush_log()
-        kept = len(tally.touched - tally.gone)
-        return Forgotten(tally.records, tally.matches, tuple(sorted(tally.gone)), kept, in_order(tally.versions))
+        gone, kept, versions = tuple(sorted(tally.gone)), len(tally.touched - tally.gone), in_order(tally.versions)
+        return Forgotten(tally.records, tally.matches, gone, kept, versions, in_log=not self._database.flush_log())
 
 
 def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _Tally) -> None:
     ids, digests = [row.id for row in rows], {row.digest for row in rows}
+    settled.keep(transaction, ids)
+    # An answer holds only a few of a photo's senders, so without these it may be short of others who remain.
+    matched = sa.select(candidates.c.record_id).where(candidates.c.reference_id.in_(ids), candidates.c.match_id > 0)
+    rechecks.schedule(transaction, records.c.id.in_(matched))
     for end in (matches.c.query_id, matches.c.reference_id):
         tally.matches += transaction.execute(matches.delete().where(end.in_(ids))).rowcount
     transaction.execute(records.delete().where(records.c.id.in_(ids)))

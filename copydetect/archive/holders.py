@@ -12,6 +12,7 @@ from copydetect.archive.rows import RECORDS, record_of, records_by_id
 from copydetect.archive.schema import files, records, vectors
 from copydetect.archive.values import Record
 from copydetect.embedding import Description
+from copydetect.photos.ids import id_key
 
 
 @dataclass(frozen=True)
@@ -79,4 +80,4 @@ class Holders:
 
 
 def _about(asker: Asker) -> dict[str, Any]:
-    return {"asker": asker.key, "own_claim": asker.claim, "before": asker.before}
+    return {"asker": asker.key, "own_claim": id_key(asker.claim), "before": asker.before}

@@ -21,6 +21,7 @@ from copydetect.archive.values import (
     Relation,
 )
 from copydetect.decision import Judgement
+from copydetect.photos.ids import id_key
 
 _UNREJECTED = matches.c.decision.is_distinct_from(Decision.REJECTED.value)
 
@@ -104,7 +105,11 @@ class Matches:
 
 
 def _kin(claims: set[str], customers: set[str]) -> sa.ColumnElement[bool]:
-    return sa.or_(records.c.claim.in_(claims - {""}), records.c.customer.in_(customers - {""}))
+    return sa.or_(_is_one_of("claim", claims), _is_one_of("customer", customers))
+
+
+def _is_one_of(field: str, ids: set[str]) -> sa.ColumnElement[bool]:
+    return records.c[field].in_(set(map(id_key, ids)) - {""})
 
 
 def _either_side(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
@@ -126,9 +131,9 @@ def _conditions(which: MatchFilter) -> Iterator[sa.ColumnElement[bool]]:
             yield column.in_([str(value) for value in wanted])
     for name in ("claim", "customer", "order"):
         if value := getattr(which, name):
-            yield _either_side(records.c[name] == value)
+            yield _either_side(_is_one_of(name, {value}))
     if which.search:
-        yield _either_side(records.c.search.contains(which.search.casefold(), autoescape=True))
+        yield _either_side(records.c.search.contains(id_key(which.search).casefold(), autoescape=True))
     if which.min_score:
         yield matches.c.score >= which.min_score
     if which.since:

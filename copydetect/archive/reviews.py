@@ -1,5 +1,7 @@
 """What reviewers decided. Nothing is overwritten: an undo is one more step in a pair's history."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from datetime import datetime
 
@@ -10,6 +12,7 @@ from copydetect.archive.rows import is_id
 from copydetect.archive.schema import matches, reviews
 from copydetect.archive.values import Decision, Review
 from copydetect.errors import CopydetectError
+from copydetect.photos.ids import id_key
 
 
 class NotFound(CopydetectError):
@@ -29,17 +32,31 @@ class Reviews:
         """Take back the latest decision that still stands."""
         with self._database.write() as transaction:
             _require(transaction, match_id)
-            standing: list[Decision | None] = []
-            for review in _history(transaction.connection, match_id):
-                standing = standing[:-1] if review.undo else [*standing, review.decision]
-            if not standing:
+            decisions = [review.decision for review in standing(history(transaction.connection, match_id))]
+            if not decisions:
                 raise CopydetectError(f"Match {match_id} has no decision to undo.")
-            return _append(transaction, match_id, [None, *standing][-2], reviewer, "", undo=True)
+            return _append(transaction, match_id, [None, *decisions][-2], reviewer, "", undo=True)
 
     def history(self, match_id: int) -> list[Review]:
         """Oldest first."""
         with self._database.read() as connection:
-            return _history(connection, match_id) if is_id(match_id) else []
+            return history(connection, match_id) if is_id(match_id) else []
+
+    def mentioning(self, ids: Iterable[str]) -> list[Review]:
+        """Those whose notes have one of these ids as a whole word, in any case."""
+        if not (wanted := {id_key(id).casefold() for id in ids} - {""}):
+            return []
+        mention = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, wanted))})(?!\w)")
+        pages = self._database.pages(sa.select(reviews).where(reviews.c.note != ""), reviews.c.id)
+        return [_review(row) for page in pages for row in page if mention.search(id_key(row.note).casefold())]
+
+    def erase_note(self, id: int) -> None:
+        """The review itself stays."""
+        with self._database.write() as transaction:
+            if not (
+                is_id(id) and transaction.execute(reviews.update().where(reviews.c.id == id).values(note="")).rowcount
+            ):
+                raise NotFound(f"There is no note {id}.")
 
     def count(self, since: datetime | None = None) -> int:
         """The pairs reviewed since then that stand confirmed or rejected: what the next model can learn from."""
@@ -63,6 +80,18 @@ def _append(
     return review
 
 
-def _history(connection: sa.Connection, match_id: int) -> list[Review]:
+def history(connection: sa.Connection, match_id: int) -> list[Review]:
     rows = connection.execute(sa.select(reviews).where(reviews.c.match_id == match_id).order_by(reviews.c.id))
-    return [replace(Review(**row._asdict()), decision=row.decision and Decision(row.decision)) for row in rows]
+    return [_review(row) for row in rows]
+
+
+def standing(steps: Iterable[Review]) -> list[Review]:
+    """The reviews in a pair's history that haven't been undone. The last is its decision."""
+    kept: list[Review] = []
+    for review in steps:
+        kept = kept[:-1] if review.undo else [*kept, review]
+    return kept
+
+
+def _review(row: sa.Row) -> Review:
+    return replace(Review(**row._asdict()), decision=row.decision and Decision(row.decision))

@@ -1,6 +1,7 @@
 """Between the archive's rows and its values."""
 
 import hashlib
+import unicodedata
 from collections.abc import Collection
 from datetime import datetime
 from typing import Any
@@ -12,19 +13,27 @@ from copydetect.archive.database import PAGE
 from copydetect.archive.schema import files, records
 from copydetect.archive.values import Record
 from copydetect.photos import Claim, Entry
+from copydetect.photos.ids import id_key
 
 RECORDS = sa.select(records, files.c.digest, files.c.width, files.c.height).join_from(records, files)
 _BY_ID = RECORDS.where(records.c.id.in_(sa.bindparam("ids", expanding=True)))
-_TEXT = ("claim", "customer", "order", "product", "category", "source")
+_KEYED = ("claim", "customer", "order")
+_TEXT = (*_KEYED, "product", "category", "source")
 
 
 def hashed(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()
 
 
+def hashes_of(id: str) -> set[str]:
+    """Every hash that may stand for an id. Format 1 hashed it as it was sent, and a hash can't be migrated."""
+    return {hashed(form) for text in (id, id_key(id)) for form in (text, unicodedata.normalize("NFD", text))}
+
+
 def record_key(entry: Entry, digest: str) -> str:
     """What makes a record the same one: its claim, or else its place, and its content."""
-    return hashed(f"claim {digest} {entry.claim.claim}" if entry.claim.claim else f"place {digest} {entry.place}")
+    claim = id_key(entry.claim.claim)
+    return hashed(f"claim {digest} {claim}" if claim else f"place {digest} {entry.place}")
 
 
 def is_id(number: int) -> bool:
@@ -34,13 +43,16 @@ def is_id(number: int) -> bool:
 
 def submission_row(entry: Entry, digest: str, owner: str, now: datetime) -> dict[str, Any]:
     claim = entry.claim
+    keys = {name: id_key(getattr(claim, name)) for name in _KEYED}
     return {
         **{name: getattr(claim, name) for name in _TEXT},
+        **keys,
+        "sent": {name: getattr(claim, name) for name, key in keys.items() if key != getattr(claim, name)} or None,
         "key": record_key(entry, digest),
         "name": entry.id,
         "shoot": entry.shoot,
         "owner": owner,
-        "search": "\n".join((claim.claim, claim.customer, claim.order)).casefold(),  # SQLite folds only ASCII
+        "search": "\n".join(keys.values()).casefold(),  # SQLite folds only ASCII
         "submitted_at": claim.submitted_at,
         "extra": dict(claim.extra),
         "added_at": now,
@@ -50,7 +62,9 @@ def submission_row(entry: Entry, digest: str, owner: str, now: datetime) -> dict
 
 
 def claim_of(row: sa.Row) -> Claim:
-    return Claim(**{name: getattr(row, name) for name in _TEXT}, submitted_at=row.submitted_at, extra=row.extra)
+    """With its ids as they were sent."""
+    fields = {name: getattr(row, name) for name in _TEXT} | (row.sent or {})
+    return Claim(**fields, submitted_at=row.submitted_at, extra=row.extra)
 
 
 def record_of(row: sa.Row) -> Record:

@@ -71,7 +71,8 @@ def _submission() -> list[Column[Any]]:
     return [
         _id(),
         _required("key", Text, unique=True),
-        *(_required(name, Words, index=True) for name in ("claim", "customer", "order")),
+        *(_required(name, Words, index=True) for name in ("claim", "customer", "order")),  # as `id_key` gives them
+        Column("sent", JSON(none_as_null=True)),  # those of the three that were sent in another spelling
         *(_required(name, Words) for name in ("name", "product", "category", "source", "shoot", "owner", "search")),
         Column("submitted_at", Moment),
         _required("extra", JSON),
@@ -179,6 +180,17 @@ reviews = Table(
     _required("note", Words),
     _required("at", Moment),
     _required("undo", Boolean),
+)
+settled = Table(
+    "settled",  # a decided pair whose other photo has been forgotten
+    metadata,
+    _id(),  # the pair's
+    _part_of("record_id", "records", index=True),
+    *(_required(name, Text) for name in ("verdict", "decision")),
+    _required("reviewer", Words),
+    _required("score", Double),
+    _required("decided_at", Moment),
+    _required("told", Boolean),
 )
 tokens = Table(
     "tokens",

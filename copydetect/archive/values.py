@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
+from copydetect.photos.ids import id_key
+
 if TYPE_CHECKING:
     from copydetect.decision import Judgement, Verdict
     from copydetect.embedding import Description
@@ -34,12 +36,13 @@ class Relation(StrEnum):
     def between(cls, a: Claim, b: Claim) -> Relation:
         if CATALOGUE in (a.source, b.source):
             return cls.CATALOGUE
+        customers, orders = ({id_key(getattr(a, name)), id_key(getattr(b, name))} for name in ("customer", "order"))
         # Before the order: one order number under two accounts must not slip out of the review queue.
-        if a.customer and b.customer and a.customer != b.customer:
+        if all(customers) and len(customers) == 2:
             return cls.OTHER_CUSTOMER
-        if a.order and a.order == b.order:
+        if all(orders) and len(orders) == 1:
             return cls.SAME_ORDER
-        return cls.SAME_CUSTOMER if a.customer and b.customer else cls.UNKNOWN
+        return cls.SAME_CUSTOMER if all(customers) else cls.UNKNOWN
 
 
 class Direction(StrEnum):
@@ -128,6 +131,19 @@ def verdict_of(matches: Sequence[Match], otherwise: Verdict) -> Verdict:
 
 
 @dataclass(frozen=True)
+class Settled:
+    """A decided pair whose other photo has been forgotten. `told` means that it was part of this photo's answer."""
+
+    id: int
+    verdict: Verdict
+    score: float
+    decision: Decision
+    reviewer: str
+    decided_at: datetime
+    told: bool
+
+
+@dataclass(frozen=True)
 class Answer:
     """What a photo was told when it joined. `release` is empty if it was added without a check."""
 
@@ -139,6 +155,7 @@ class Answer:
     matches: tuple[Match, ...]
     release: str
     error: str = ""
+    settled: tuple[Settled, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -242,10 +259,16 @@ class Live:
 
 @dataclass(frozen=True)
 class Forgotten:
-    """`digests` are the photos whose bytes are gone; `kept` counts those that another claim still holds."""
+    """`digests` are the photos whose bytes are gone; `kept` counts those that another claim still holds.
+
+    `notes` are the reviews of other pairs that still mention them. `in_log` means that a reader, such as a backup,
+    has kept SQLite from emptying its log of them.
+    """
 
     records: int = 0
     matches: int = 0
     digests: tuple[str, ...] = ()
     kept: int = 0
     dataset_versions: tuple[str, ...] = ()
+    notes: tuple[Review, ...] = ()
+    in_log: bool = False

@@ -62,7 +62,11 @@ def _results(detector: Detector, listing: Listing, outcome: Outcome, *, add: boo
 def _write_rows(table: PairTable, result: Result) -> None:
     for match in result.matches:
         table.write(Link.of(result.entry, match))
-    if not result.matches:
+    told = [pair for pair in result.settled if pair.told]
+    for pair in told:
+        cause = f"the other photo has been forgotten; the match was {pair.decision}"
+        table.write_alone(result.entry.id, result.entry.claim, pair.verdict, cause, pair.score)
+    if not result.matches and not told:
         table.write_alone(result.entry.id, result.entry.claim, result.verdict, result.error)
 
 

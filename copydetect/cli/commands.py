@@ -1,7 +1,6 @@
 """The detector's commands and their flags. A command's own module is imported only when it runs."""
 
 import argparse
-import unicodedata
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -36,6 +35,11 @@ def register(subparsers: Any) -> None:
     whose = forget.add_mutually_exclusive_group(required=True)
     whose.add_argument("--claim", type=_id, metavar="ID", help="one claim")
     whose.add_argument("--customer", type=_id, metavar="ID", help="all the claims of one customer")
+    whose.add_argument("--note", type=int, metavar="N", help="the text of a reviewer's note that forget has named")
+
+    export = command("export", "export", "print as JSON what the archive holds on a customer")
+    export.add_argument("--customer", type=_id, required=True, metavar="ID", help="the person who asks")
+    export.add_argument("--photos", type=Path, metavar="FOLDER", help="also write their photos to this new folder")
 
     command("verify", "verify", "read every stored file, and name those that are missing or damaged")
     backup = command("backup", "upkeep", "copy the archive to a folder, while it stays in use")
@@ -94,6 +98,8 @@ def _path(text: str) -> Path:
 
 
 def _id(text: str) -> str:
-    if not text.strip():
-        raise argparse.ArgumentTypeError("the id is empty")
-    return unicodedata.normalize("NFC", text.strip())  # as a manifest's cells are read
+    from copydetect.photos.ids import known_id  # its package loads the decoders, which --help has no need of
+
+    if not known_id(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is empty, or stands for an unknown id")
+    return text.strip()

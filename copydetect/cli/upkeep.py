@@ -9,9 +9,16 @@ from copydetect.detector import Detector
 from copydetect.photos import links
 from copydetect.settings import Workspace
 
+_IN_LOG = (
+    "A backup or another long read keeps the old rows on disk for now. "
+    "The end of the backup, a running service or `copydetect tidy` clears them."
+)
+
 
 def forget(arguments: Namespace) -> int:
     workspace = Workspace.open(arguments.workspace)
+    if arguments.note is not None:
+        return _forget_note(workspace, arguments.note)
     whose = f"claim {arguments.claim}" if arguments.claim else f"customer {arguments.customer}"
     with Detector.open(workspace) as detector:
         forgotten = detector.forget(claim=arguments.claim or "", customer=arguments.customer or "")
@@ -23,6 +30,15 @@ def forget(arguments: Namespace) -> int:
     return 0
 
 
+def _forget_note(workspace: Workspace, id: int) -> int:
+    with archive.Archive.open(workspace) as opened:
+        opened.reviews.erase_note(id)
+        say(f"Forgot note {id}.")
+        if not opened.database.flush_log():
+            say(_IN_LOG)
+    return 0
+
+
 def _after_forgetting(forgotten: archive.Forgotten, workspace: Workspace) -> None:
     for cache in (workspace.downloads, user_downloads()):
         links.forget(cache, forgotten.digests)
@@ -30,6 +46,11 @@ def _after_forgetting(forgotten: archive.Forgotten, workspace: Workspace) -> Non
         say(f"Kept the bytes of {count(forgotten.kept, 'photo')}, which another claim also holds.")
     for version in forgotten.dataset_versions:
         say(f"Dataset version {version} still holds some. To delete it: copydetect dataset purge {version}")
+    for review in forgotten.notes:
+        say(f"A note by {review.reviewer} on match {review.match_id} still mentions them: {review.note}")
+        say(f"  To delete it: copydetect forget --note {review.id}")
+    if forgotten.in_log:
+        say(_IN_LOG)
 
 
 def backup(arguments: Namespace) -> int:

@@ -61,7 +61,14 @@ class Checking:
             with timed("store", job):
                 answer = answers.store(standing.record, matches, otherwise, release)
         new = bool(standing and standing.new)
-        return result(answer.verdict, answer.matches, release=answer.release, record=answer.record, new=new)
+        return result(
+            answer.verdict,
+            answer.matches,
+            release=answer.release,
+            record=answer.record,
+            new=new,
+            settled=answer.settled,
+        )
 
     @property
     def _claim(self) -> Claim:

@@ -230,6 +230,7 @@ class Detector:
 
     def _dropped(self, forgotten: Forgotten) -> Forgotten:
         self._engines.forget(forgotten.digests)
+        rechecking.recheck_or_postpone(self._engines)
         return forgotten
 
 

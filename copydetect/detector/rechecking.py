@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,10 +12,13 @@ from copydetect.detector.checking import Checking
 from copydetect.detector.engines import Engines
 from copydetect.detector.intake import Job
 from copydetect.detector.pixels import LOST
+from copydetect.errors import CopydetectError
 from copydetect.photos import Entry
 
 if TYPE_CHECKING:
     from copydetect.release import Release
+
+log = logging.getLogger(__name__)
 
 
 def recheck(engines: Engines) -> None:
@@ -25,6 +29,14 @@ def recheck(engines: Engines) -> None:
             return
         for _ in engines.workers.map(Checking.result, _checks(engines, engines.release(live.release), page)):
             pass
+
+
+def recheck_or_postpone(engines: Engines) -> None:
+    """After forgetting, which has happened whatever ails the release."""
+    try:
+        recheck(engines)
+    except CopydetectError as error:
+        log.warning("Claims that matched the forgotten photos are left for `copydetect tidy` to check again. %s", error)
 
 
 def _checks(engines: Engines, release: Release, due: list[Standing]) -> Iterator[Checking]:

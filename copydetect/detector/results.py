@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from copydetect.archive import Candidate, Live, Match, Pair, Record
+from copydetect.archive import Candidate, Live, Match, Pair, Record, Settled
 from copydetect.decision import Verdict
 from copydetect.photos import Entry
 
@@ -23,6 +23,7 @@ class Result:
     record: Record | None = None
     new: bool = False
     timings: dict[str, float] = field(default_factory=dict, compare=False)
+    settled: tuple[Settled, ...] = ()  # of a record that was sent again
 
     @property
     def flagged(self) -> bool:

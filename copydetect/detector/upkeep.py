@@ -22,6 +22,7 @@ def maintain(engines: Engines) -> None:
         if not taken:
             return
         archive.forgetting.erase()
+        archive.database.flush_log()
         for turn in filter(None, (archive.releases.live(), archive.releases.previous())):
             if _backlog(archive, turn):
                 engines.embed(engines.release(turn.release))

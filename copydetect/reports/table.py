@@ -51,9 +51,9 @@ class PairTable:
             **more,
         )
 
-    def write_alone(self, name: str, claim: Claim, verdict: Verdict, cause: str = "") -> None:
-        """The row of a photo that has no candidate."""
-        self._row(verdict, 0.0, [cause], **_side("query", name, claim))
+    def write_alone(self, name: str, claim: Claim, verdict: Verdict, cause: str = "", score: float = 0.0) -> None:
+        """The row of a photo that has no candidate, or whose match has been forgotten."""
+        self._row(verdict, score, [cause], **_side("query", name, claim))
 
     def _row(self, verdict: Verdict, score: float, reasons: Iterable[str], /, **texts: str) -> None:
         texts |= {"verdict": verdict, "reasons": "; ".join(reasons)}

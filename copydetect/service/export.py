@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 
 from copydetect.archive import Archive, MatchFilter, Review
+from copydetect.archive.reviews import standing
 from copydetect.reports.findings import Link
 from copydetect.reports.table import PairTable
 
@@ -32,10 +33,7 @@ def export(archive: Archive, which: MatchFilter) -> Iterator[bytes]:
 
 def _standing(history: Sequence[Review]) -> dict[str, str]:
     """The cells of the last review that hasn't been undone."""
-    kept: list[Review] = []
-    for review in history:
-        kept = kept[:-1] if review.undo else [*kept, review]
-    if not kept:
+    if not (kept := standing(history)):
         return {}
     last = kept[-1]
     at = last.at.isoformat(timespec="seconds")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from copydetect import archive, decision
 from copydetect.archive import Decision, Direction, Relation, Token
 from copydetect.decision import Verdict
-from copydetect.service.access import may_see
+from copydetect.service.access import REVIEWERS, may_see
 
 _WEIGHT = (Verdict.COPY, Verdict.SAME_SCENE, Verdict.DISTINCT, Verdict.INSUFFICIENT, Verdict.UNREADABLE)
 
@@ -115,6 +115,23 @@ class MatchPage(BaseModel):
     next: str | None = Field(description="The next page's path")
 
 
+class SettledMatch(BaseModel):
+    """A decided pair whose other photo has been forgotten."""
+
+    id: int
+    verdict: Verdict
+    score: float
+    decision: Decision | None = Field(description="None to a submit token, which reads no decisions")
+    reviewer: str | None
+    decided_at: datetime | None
+
+    @classmethod
+    def of(cls, pair: archive.Settled, caller: Token) -> Self:
+        review = {name: getattr(pair, name) for name in ("decision", "reviewer", "decided_at")}
+        shown = review if caller.role in REVIEWERS else dict.fromkeys(review)
+        return cls(id=pair.id, verdict=pair.verdict, score=pair.score, **shown)
+
+
 class PhotoAnswer(BaseModel):
     name: str
     verdict: Verdict
@@ -123,6 +140,7 @@ class PhotoAnswer(BaseModel):
     photo: Photo | None = Field(description="What the archive keeps; none if it was unreadable or only checked")
     matches: list[Match] = Field(description="The flagged ones, the most confident first")
     uncompared: int = Field(description="Candidates whose stored files are lost, which the verdict leaves out")
+    settled: list[SettledMatch]
 
     @classmethod
     def of(cls, answer: archive.Answer, caller: Token) -> Self:
@@ -134,6 +152,7 @@ class PhotoAnswer(BaseModel):
             photo=Photo.of(answer.record, caller) if answer.record else None,
             matches=[Match.of_match(match, caller) for match in answer.matches if match.judgement.verdict.flagged],
             uncompared=sum(not match.compared for match in answer.matches),
+            settled=[SettledMatch.of(pair, caller) for pair in answer.settled if pair.told or caller.role in REVIEWERS],
         )
 
 
@@ -152,14 +171,26 @@ class ClaimAnswer(BaseModel):
         return cls(claim=claim, verdict=verdict, flagged=verdict.flagged, uncompared=uncompared, photos=photos)
 
 
+class Mention(BaseModel):
+    note: int = Field(description="For `copydetect forget --note`")
+    match: int
+
+
 class Forgotten(BaseModel):
     photos: int
     matches: int
     kept: int = Field(description="Files that stay, because another claim holds the same bytes")
     dataset_versions: list[str] = Field(description="Earlier dataset versions that still hold these photos")
+    notes: list[Mention] = Field(
+        [], description="Reviewers' notes that still mention them; absent if none", exclude_if=lambda notes: not notes
+    )
 
     @classmethod
     def of(cls, gone: archive.Forgotten) -> Self:
         return cls(
-            photos=gone.records, matches=gone.matches, kept=gone.kept, dataset_versions=list(gone.dataset_versions)
+            photos=gone.records,
+            matches=gone.matches,
+            kept=gone.kept,
+            dataset_versions=list(gone.dataset_versions),
+            notes=[Mention(note=review.id, match=review.match_id) for review in gone.notes],
         )

@@ -7,6 +7,7 @@ from typing import Self
 
 from copydetect.archive import Decision, Record
 from copydetect.archive.values import CATALOGUE
+from copydetect.photos.ids import id_key
 from copydetect.service.pages.rings import Ring, connected
 from copydetect.service.rendering import label
 
@@ -58,7 +59,8 @@ class Graph:
         row_of = {record.id: row for row, group in enumerate(groups) for record in group.records}
         sent: dict[tuple[str, str], list[Record]] = defaultdict(list)
         for record in ring.records:
-            sent[_sender(record)].append(record)
+            field, name = _sender(record)
+            sent[field, id_key(name)].append(record)
         confirmed = {
             record.id
             for pair in ring.pairs
@@ -74,13 +76,14 @@ class Graph:
         senders, edges = [], []
         # Each sender stands level with their photos, as far as may be, so that few edges cross.
         in_order = sorted(sent.items(), key=lambda item: fmean(row_of[record.id] for record in item[1]))
-        for row, ((field, name), records) in enumerate(in_order):
+        for row, ((field, key), records) in enumerate(in_order):
+            name, own = _sender(records[0])[1], {id_key(record.claim.claim) for record in records} - {""}
             claims = [label(record) for record in records] if field in ("customer", "") else ["No customer given"]
             sender = SenderNode(
                 name,
                 list(dict.fromkeys(claims)),
                 {field: name} if field in ("customer", "claim") else {},
-                (field, name) == ("customer", customer) or any(claim == each.claim.claim != "" for each in records),
+                (field, key) == ("customer", id_key(customer)) or id_key(claim) in own,
                 (row + 0.5) * height / len(sent) - _SENDER_HEIGHT / 2,
             )
             senders.append(sender)

@@ -43,9 +43,12 @@ def linked_page(request: Request, asked: Annotated[Asked, Query()], desk: TheDes
             ring = Ring.of(links(customer=customer))
     else:
         return _list(request, desk, asked.at)
+    answers = desk.archive.answers.of_claim(claim) or desk.archive.answers.of_customer(customer)
+    settled = [(answer.record, pair) for answer in answers for pair in answer.settled]
     if not ring.pairs:
-        return render(request, "rings.html", search=search)
-    return render(request, "linked.html", ring=ring, graph=Graph.of(ring, claim=claim, customer=customer))
+        return render(request, "rings.html", search=search, settled=settled)
+    graph = Graph.of(ring, claim=claim, customer=customer)
+    return render(request, "linked.html", ring=ring, graph=graph, settled=settled)
 
 
 def _list(request: Request, desk: Desk, at: int) -> Response:

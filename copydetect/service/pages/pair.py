@@ -7,6 +7,8 @@ from fastapi import Form, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from copydetect.archive import Decision, Pair
+from copydetect.photos.claim import TEXT_FIELDS
+from copydetect.photos.ids import id_key
 from copydetect.reports.evidence import align_pair
 from copydetect.service.access import REVIEWERS, Caller
 from copydetect.service.desk import TheDesk
@@ -25,6 +27,7 @@ Asked = Annotated[QueueListing, Query()]
 @pages.get("/pairs/{id}")
 def pair_page(request: Request, id: Id, listing: Asked, desk: TheDesk) -> Response:
     pair = desk.pair(id)
+    ends = pair.query, pair.reference
     ring = Ring.of(desk.archive.matches.links(record=pair.query.id))
     return render(
         request,
@@ -32,6 +35,7 @@ def pair_page(request: Request, id: Id, listing: Asked, desk: TheDesk) -> Respon
         pair=pair,
         sides=sides(pair),
         gap=_gap(pair),
+        shared=[name for name in TEXT_FIELDS if len({id_key(getattr(end.claim, name)) for end in ends}) == 1],
         extra_fields=list(dict.fromkeys([*pair.reuse.claim.extra, *pair.original.claim.extra])),
         linked=ring.summary if len(ring.pairs) > 1 else "",
         reviews=desk.archive.reviews.history(id),

@@ -7,14 +7,17 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
+from more_itertools import unique_everseen
+
 from copydetect.archive import Links, Pair, Record
 from copydetect.archive.values import CATALOGUE
+from copydetect.photos.ids import id_key
 from copydetect.service.rendering import counted
 
 
 def claim_of(record: Record) -> Hashable:
     """A photo without a claim counts as a claim of its own."""
-    return record.claim.claim or record.id
+    return id_key(record.claim.claim) or record.id
 
 
 def connected(pairs: Sequence[Pair], keys: Callable[[Record], Iterable[Hashable]]) -> list[list[Pair]]:
@@ -49,7 +52,7 @@ class Ring:
         """The ring of most customers first, then of most claims."""
 
         def keys(record: Record) -> list[Hashable]:
-            return [("claim", claim_of(record)), ("customer", record.claim.customer or record.id)]
+            return [("claim", claim_of(record)), ("customer", id_key(record.claim.customer) or record.id)]
 
         rings = [cls(group) for group in connected(pairs, keys)]
         return sorted(rings, key=lambda ring: (len(ring.customers), len(ring.timeline)), reverse=True)
@@ -74,7 +77,7 @@ class Ring:
 
     @cached_property
     def customers(self) -> list[str]:
-        return list(dict.fromkeys(record.claim.customer for record in self.records if record.claim.customer))
+        return list(unique_everseen(filter(None, (record.claim.customer for record in self.records)), id_key))
 
     @property
     def dates(self) -> list[datetime]:
