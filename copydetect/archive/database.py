@@ -2,24 +2,28 @@
 
 import threading
 import time
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from copydetect.archive import schema
+from copydetect.archive import locks, schema
 from copydetect.errors import CopydetectError
 from copydetect.storage import Damaged, Unavailable
 
 PAGE = 500  # rows read at a time, and values in one IN
 _PATIENCE = 60  # seconds that a writer waits for another
+_SILENCE = 45  # seconds after which PostgreSQL ends a writer that has vanished; less, so that those who wait get in
+_TIMEOUTS = sa.text(
+    "SELECT set_config('lock_timeout', :patience, true), "
+    "set_config('idle_in_transaction_session_timeout', :silence, true)"
+)
 _FLUSH_PATIENCE = 2
 _UNUSABLE = ("42501", "42P01")  # PostgreSQL's codes for too few privileges, and for a table that is gone
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -98,7 +102,9 @@ class Database:
     def write(self) -> Iterator[Transaction]:
         """Writers take turns by locking the row of counters, which is what puts ids in commit order."""
         with self._writing, self._faults(), self._writer.begin() as connection:
+            self._limit_waits(connection)
             transaction = Transaction(connection)
+            self.require_locks()
             before = dict(transaction.counters)
             yield transaction
             if transaction.counters != before:
@@ -107,17 +113,26 @@ class Database:
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
         """Excludes other threads, processes and machines, and ends with its holder. Yields whether it was taken."""
-        held: set[str] = vars(_held).setdefault(self.name, set())
-        if name in held:
+        if name in (held := self._held):
             yield True
             return
-        with (self._file_lock if self._file else self._advisory_lock)(name, wait) as taken:
-            if taken:
-                held.add(name)
+        lock = partial(locks.file_lock, self._file) if self._file else partial(locks.advisory_lock, self._engine)
+        with lock(name, wait, self._faults) as check:
+            if check:
+                held[name] = check
             try:
-                yield taken
+                yield bool(check)
             finally:
-                held.discard(name)
+                held.pop(name, None)
+
+    def require_locks(self) -> None:
+        """Raises Unavailable if this thread has lost a lock that it took. Every write does this."""
+        for check in self._held.values():
+            check()
+
+    @property
+    def _held(self) -> dict[str, locks.Check]:
+        return vars(_held).setdefault(self.name, {})
 
     def verify(self) -> None:
         """Raises Damaged if SQLite finds a fault in its file. A PostgreSQL server looks after its own."""
@@ -139,29 +154,10 @@ class Database:
                 time.sleep(0.02)
         return not busy
 
-    @contextmanager
-    def _file_lock(self, name: str, wait: bool) -> Iterator[bool]:
-        lock = FileLock(f"{self._file}.{name}.lock", blocking=wait)
-        with self._faults(), suppress(Timeout):
-            lock.acquire()
-        try:
-            yield lock.is_locked
-        finally:
-            lock.release()
-
-    @contextmanager
-    def _advisory_lock(self, name: str, wait: bool) -> Iterator[bool]:
-        key = zlib.crc32(f"copydetect {name}".encode())
-        with self._faults():
-            connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        try:
-            with self._faults():
-                take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
-                taken = connection.scalar(sa.select(take(sa.cast(key, sa.BigInteger)))) is not False
-            yield taken
-        finally:
-            connection.invalidate()  # the lock goes with the session
-            connection.close()
+    def _limit_waits(self, connection: sa.Connection) -> None:
+        """For each transaction, since a pooler refuses these at the start of a session, or passes them to others."""
+        if not self._file:
+            connection.execute(_TIMEOUTS, {"patience": f"{_PATIENCE}s", "silence": f"{_SILENCE}s"})
 
     def _outside_transaction(self, statement: str) -> None:
         with self._faults(), self._engine.execution_options(begin="").connect() as connection:
@@ -196,6 +192,7 @@ class Database:
             if self._file:
                 self._outside_transaction("PRAGMA journal_mode=WAL")
             with self._faults(), self._writer.begin() as connection:
+                self._limit_waits(connection)
                 options = config.Config(attributes={"connection": connection})
                 options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
                 command.upgrade(options, "head")
@@ -229,7 +226,10 @@ def database_url(setting: str | None, root: Path, default: Path) -> sa.URL:
 
 def _postgresql(url: sa.URL) -> sa.Engine:
     url = url.set(query={"connect_timeout": "10", **url.query})
-    return sa.create_engine(url, pool_pre_ping=True, max_overflow=32, hide_parameters=True)
+    # Behind a pooler, a prepared statement would be looked for in another session.
+    return sa.create_engine(
+        url, connect_args={"prepare_threshold": None}, pool_pre_ping=True, max_overflow=32, hide_parameters=True
+    )
 
 
 def _sqlite(file: Path, durable: bool) -> sa.Engine:

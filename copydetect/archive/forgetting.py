@@ -108,7 +108,9 @@ class Forgetting:
         pending = sa.select(forgotten.c.digest).where(~forgotten.c.erased).limit(_ERASED_AT_ONCE)
         while digests := {row.digest for row in self._database.rows(pending)}:
             with self._database.write() as transaction:  # so that nobody adds the same bytes meanwhile
-                for digest in digests - _held(transaction, digests):
+                for digest in digests:
+                    if _held(transaction, [digest]):  # one by one, so that PostgreSQL hears from us however slow S3 is
+                        continue
                     self._store.delete(photos.photo_key(digest))
                     if self._downloads:
                         (self._downloads / digest).unlink(missing_ok=True)

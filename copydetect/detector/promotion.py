@@ -58,6 +58,7 @@ def make_live(
         if live and current != release.id:
             _check_verdicts(engines, release, live)
         step("alias")
+        engines.archive.database.require_locks()
         if move_alias:
             move_alias()
         step("switch")
@@ -75,6 +76,7 @@ def rollback(engines: Engines, move_alias: Callable[[Live], object] | None) -> L
             raise CopydetectError("There is no earlier release to go back to.")
         release = engines.release(previous.release)
         _prepare(engines, release, lambda _: None)
+        engines.archive.database.require_locks()
         pending = move_alias is None
         try:
             if move_alias:
