@@ -34,6 +34,8 @@ def waiting(workspace: Workspace, now: datetime | None = None) -> list[str]:
         if "://" in workspace.settings.lifecycle.inbox and files.exists(inbox.partition("/")[0]):
             return []
         raise CopydetectError(f"The inbox {inbox} doesn't exist: make it, or change lifecycle.inbox.") from None
+    except PermissionError as error:
+        raise CopydetectError(f"The inbox {inbox} can't be listed (in S3 that takes s3:ListBucket): {error}") from error
     names = [Path(entry["name"]).name for entry in found if entry["name"].rstrip("/") != inbox]
     exports = []
     with Archive.open(workspace) as archive:
@@ -79,7 +81,12 @@ def _inbox(workspace: Workspace) -> tuple[AbstractFileSystem, str]:
     else:
         secret = storage.secret_key and storage.secret_key.get_secret_value()
         files, path = url_to_fs(
-            inbox, endpoint_url=storage.endpoint, key=storage.access_key, secret=secret, use_listings_cache=False
+            inbox,
+            endpoint_url=storage.endpoint,
+            key=storage.access_key,
+            secret=secret,
+            client_kwargs={"region_name": storage.region},
+            use_listings_cache=False,
         )
     return files, path.rstrip("/")
 

@@ -167,7 +167,7 @@ class Registry:
             with self._dvc(clone, remote) as dvc:
                 files = dvc.cloud.get_remote_odb()
                 if folder:
-                    remote.clear(files, kept)
+                    remote.clear(files, listings(tags, folder), kept)
                 elif own := listings(tags, folder):
                     spared = remote.withdraw(files, own, kept, listings(purged, folder), shared=shared)
         return [f"{self.storage.rstrip('/')}/files/md5/{name[:2]}/{name[2:]}" for name in sorted(spared)]

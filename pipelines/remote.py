@@ -71,10 +71,14 @@ class Remote:
                 config.update(access_key_id=bucket.access_key, secret_access_key=bucket.secret_key.get_secret_value())
         return {name: value for name, value in config.items() if value}
 
-    def clear(self, files: HashFileDB, kept: Collection[str]) -> None:
+    def clear(self, files: HashFileDB, purged: set[str], kept: set[str]) -> None:
         """In our own folder: delete all that the listings `kept` don't name, half-pushed versions too."""
         present = set(files.all())
-        self._delete(files, present - self._needed(files, present, kept))
+        needed = self._needed(files, present, kept)
+        # By their listings first: an attempt that a versioned bucket refused has hidden some, and not deleted them.
+        listed = purged | _named(files, purged & present)
+        self._delete(files, listed - needed)
+        self._delete(files, present - listed - needed)
 
     def withdraw(
         self, files: HashFileDB, purged: set[str], kept: set[str], earlier: set[str], *, shared: bool
@@ -85,9 +89,9 @@ class Remote:
         another project's sake. One that tracks single files leaves no listing, so `shared` has to accept that risk.
         """
         present = set(files.all())
-        unwanted = _named(files, purged & present) & present - self._needed(files, present, kept)
+        unwanted = (purged | _named(files, purged & present)) - self._needed(files, present, kept)
         foreign = present - _named(files, (purged | kept | earlier) & present)
-        if unwanted and foreign and not shared:
+        if unwanted & present and foreign and not shared:
             raise CopydetectError(
                 f"The version's {len(unwanted):,} files are still in {self.url}, which holds {len(foreign):,} that "
                 "aren't this registry's, and DVC keeps equal files once. Make sure that no other project there tracks "
@@ -95,7 +99,7 @@ class Remote:
             )
         theirs = _named(files, [name for name in foreign if name.endswith(_LISTING)])
         self._delete(files, unwanted - theirs)
-        return unwanted & theirs
+        return unwanted & theirs & present
 
     def _needed(self, files: HashFileDB, present: set[str], kept: Collection[str]) -> set[str]:
         if lost := set(kept) - present:

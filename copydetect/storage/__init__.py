@@ -5,9 +5,19 @@ from pathlib import Path
 from copydetect.errors import CopydetectError
 from copydetect.settings.stores import StorageSettings
 from copydetect.storage.local import LinkingStore, LocalStore
-from copydetect.storage.store import Damaged, Missing, Store, Unavailable, checksum
+from copydetect.storage.store import Damaged, Missing, Store, Unavailable, Unlistable, checksum
 
-__all__ = ["Damaged", "LinkingStore", "LocalStore", "Missing", "Store", "Unavailable", "checksum", "open_store"]
+__all__ = [
+    "Damaged",
+    "LinkingStore",
+    "LocalStore",
+    "Missing",
+    "Store",
+    "Unavailable",
+    "Unlistable",
+    "checksum",
+    "open_store",
+]
 
 
 def open_store(settings: StorageSettings, root: Path, default: Path, cache: Path) -> Store:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -40,18 +41,19 @@ class LocalStore:
                 draft.replace(file)
             finally:
                 draft.unlink(missing_ok=True)
-            if self._durable:
+            if self._durable and sys.platform != "win32":  # Windows refuses to open a folder
                 _sync_folder(file.parent)
 
     def get(self, key: str) -> bytes:
         with self._faults(key):
-            return (self.root / key).read_bytes()
+            return self._file(key).read_bytes()
 
     def local(self, key: str, sha256: str) -> Path:
+        file = self._file(key)
         with self._faults(key):
-            if checksum(self.root / key) != sha256:
-                raise Damaged(f"{self.root / key} is damaged")
-        return self.root / key
+            if checksum(file) != sha256:
+                raise Damaged(f"{file} is damaged")
+        return file
 
     def delete(self, key: str) -> None:
         with self._faults():
@@ -68,26 +70,46 @@ class LocalStore:
     def drop_copies(self, folder: str, keep: set[str]) -> None:
         """`local` hands out the stored files themselves."""
 
+    def _file(self, key: str) -> Path:
+        return self.root / key
+
     @contextmanager
     def _faults(self, wanted: str = "") -> Iterator[None]:
         try:
             yield
         except OSError as error:
             if wanted and isinstance(error, FileNotFoundError):
-                raise Missing(f"{self.root / wanted} is missing") from error
+                raise Missing(f"{self._file(wanted)} is missing") from error
             raise Unavailable(f"The files in {self.root} can't be used: {error.strerror or error}.") from error
 
 
 class LinkingStore(LocalStore):
-    """For a throw-away archive: a file that is put is linked to, not copied."""
+    """For a throw-away archive: a linked file is read where it lies, and never changed.
+
+    The links are held in memory, since Windows lets few users make symbolic ones.
+    """
 
     def __init__(self, root: Path) -> None:
         super().__init__(root, durable=False)
+        self._links: dict[str, tuple[Path, datetime]] = {}
 
     def link(self, key: str, file: Path) -> None:
-        with self._faults(), suppress(FileExistsError):
-            (self.root / key).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / key).symlink_to(file.resolve())
+        self._links[key] = file.resolve(), datetime.now(UTC)
+
+    def put(self, key: str, content: bytes | Path) -> None:
+        super().put(key, content)
+        self._links.pop(key, None)
+
+    def delete(self, key: str) -> None:
+        self._links.pop(key, None)
+        super().delete(key)
+
+    def keys(self, folder: str) -> Iterator[tuple[str, datetime]]:
+        linked = {key: made for key, (_, made) in self._links.copy().items() if key.startswith(f"{folder}/")}
+        yield from (dict(super().keys(folder)) | linked).items()
+
+    def _file(self, key: str) -> Path:
+        return link[0] if (link := self._links.get(key)) else super()._file(key)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import boto3
 from boto3.exceptions import Boto3Error
@@ -12,7 +13,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from copydetect.settings.stores import StorageSettings
 from copydetect.storage.local import LocalStore
-from copydetect.storage.store import Damaged, Missing, Unavailable
+from copydetect.storage.store import Damaged, Missing, Unavailable, Unlistable
+
+_PROBE = "access-check"  # an empty object
 
 
 class S3Store:
@@ -43,43 +46,90 @@ class S3Store:
                 self._client.upload_file(str(content), self._bucket, self._prefix + key)
 
     def get(self, key: str) -> bytes:
-        with self._faults(key):
-            return self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"].read()
+        with self._faults():
+            return self._open(key).read()
 
     def local(self, key: str, sha256: str) -> Path:
         with suppress(Missing, Damaged):
             return self._cache.local(key, sha256)
-        with self._cache.writing(key) as copy, self._faults(key):
-            body = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"]
-            copy.writelines(body.iter_chunks(2**20))
+        with self._cache.writing(key) as copy, self._faults():
+            copy.writelines(self._open(key).iter_chunks(2**20))
         try:
             return self._cache.local(key, sha256)
         except Damaged:
             raise Damaged(f"{self._url}/{key} is damaged") from None
 
     def delete(self, key: str) -> None:
-        with self._faults():
-            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
         self._cache.delete(key)
+        with self._faults():
+            answer = self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+            if answer.get("DeleteMarker"):  # a versioned bucket has only hidden it
+                self._delete_versions(key)
 
     def keys(self, folder: str) -> Iterator[tuple[str, datetime]]:
-        pages = self._client.get_paginator("list_objects_v2")
         with self._faults():
-            for page in pages.paginate(Bucket=self._bucket, Prefix=f"{self._prefix}{folder}/"):
-                for item in page.get("Contents", ()):
-                    yield item["Key"].removeprefix(self._prefix), item["LastModified"]
+            for item in self._list(f"{folder}/"):
+                yield item["Key"].removeprefix(self._prefix), item["LastModified"]
 
     def drop_copies(self, folder: str, keep: set[str]) -> None:
         for key, _ in self._cache.keys(folder):
             if key not in keep and not key.endswith(".part"):
                 self._cache.delete(key)
 
+    def _open(self, key: str) -> Any:
+        try:
+            return self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"]
+        except ClientError as error:
+            if _code(error) == "NoSuchKey" or (_code(error) == "AccessDenied" and self._is_absent(key)):
+                raise Missing(f"{self._url}/{key} is missing") from error
+            raise
+
+    def _is_absent(self, refused: str) -> bool:
+        """S3 refuses a missing key, as it does a forbidden one, to whoever may not list the whole bucket."""
+        with suppress(Unlistable):
+            return all(item["Key"] != self._prefix + refused for item in self._list(refused))
+        # All that is left to go by is whether a key that does exist can be read.
+        probe = {"Bucket": self._bucket, "Key": self._prefix + _PROBE}
+        try:
+            self._client.head_object(**probe)
+        except ClientError:
+            self._client.put_object(**probe, Body=b"")
+            self._client.get_object(**probe)["Body"].read()
+        return True
+
+    def _list(self, start: str) -> Iterator[dict[str, Any]]:
+        pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=self._prefix + start)
+        try:
+            for page in pages:
+                yield from page.get("Contents", ())
+        except ClientError as error:
+            if _code(error) != "AccessDenied":
+                raise
+            raise Unlistable(f"The bucket {self._url} can't be listed: allow s3:ListBucket on it.") from error
+
+    def _delete_versions(self, key: str) -> None:
+        name = self._prefix + key
+        try:
+            pages = list(self._client.get_paginator("list_object_versions").paginate(Bucket=self._bucket, Prefix=name))
+            for kind in ("Versions", "DeleteMarkers"):  # the markers last, or an older version would show again
+                for version in (item for page in pages for item in page.get(kind, ()) if item["Key"] == name):
+                    self._client.delete_object(Bucket=self._bucket, Key=name, VersionId=version["VersionId"])
+        except ClientError as error:
+            if _code(error) != "AccessDenied":
+                raise
+            raise Unavailable(
+                f"{self._url}/{key} is hidden, but the versioned bucket still holds its bytes: allow "
+                "s3:ListBucketVersions and s3:DeleteObjectVersion, lift any Object Lock, and run this again."
+            ) from error
+
     @contextmanager
-    def _faults(self, wanted: str = "") -> Iterator[None]:
+    def _faults(self) -> Iterator[None]:
         try:
             yield
         except (BotoCoreError, Boto3Error, ClientError, ValueError) as error:  # ValueError: a malformed endpoint
-            if wanted and isinstance(error, ClientError) and error.response["Error"].get("Code") == "NoSuchKey":
-                raise Missing(f"{self._url}/{wanted} is missing") from error
             cause = " ".join(str(error).split())
             raise Unavailable(f"The bucket {self._url} can't be used: {cause}") from error
+
+
+def _code(error: ClientError) -> str:
+    return error.response.get("Error", {}).get("Code", "")

@@ -13,6 +13,10 @@ class Unavailable(CopydetectError):
     """The database or the file store is down, full or locked. The same call may work later."""
 
 
+class Unlistable(Unavailable):
+    """The store may be read and written, but its keys may not be listed."""
+
+
 class Missing(CopydetectError):
     """The store works, but has nothing under this key."""
 
@@ -25,7 +29,7 @@ class Store(Protocol):
     """Keys are relative POSIX paths that we choose. Every method may raise Unavailable."""
 
     def put(self, key: str, content: bytes | Path) -> None:
-        """All or nothing, and durable once it returns."""
+        """All or nothing, and durable once it returns. It replaces whatever is there, so it mends a damaged file."""
 
     def get(self, key: str) -> bytes:
         """Raises Missing."""
@@ -34,10 +38,10 @@ class Store(Protocol):
         """The content as a file on this machine, only to be read. Raises Missing or Damaged."""
 
     def delete(self, key: str) -> None:
-        """Does nothing if the key is absent."""
+        """For good, with every older version. Does nothing if the key is absent."""
 
     def keys(self, folder: str) -> Iterator[tuple[str, datetime]]:
-        """Every key under `folder`, and when it was written."""
+        """Every key under `folder`, and when it was written. Raises Unlistable."""
 
     def drop_copies(self, folder: str, keep: set[str]) -> None:
         """Free the room that `local` took for keys under `folder`."""
