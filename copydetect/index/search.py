@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-import faiss
 import numpy as np
 
 from copydetect.embedding import DIMENSION
+from copydetect.index.apart import hosted
 from copydetect.index.batch import Batch
 from copydetect.index.shard import open_shard
 
@@ -17,6 +17,27 @@ class Index:
     """Adds go to the exact part. A shard's deleted photos are only hidden, so neither rewrites a file. Thread-safe."""
 
     def __init__(self, shards: Sequence[Path] = ()) -> None:
+        self._parts = hosted(_Parts, shards)
+
+    def add(self, batch: Batch) -> None:
+        self._parts.add(batch)
+
+    def remove(self, ids: Collection[int]) -> None:
+        if ids:
+            self._parts.remove(list(ids))
+
+    def search(self, probes: np.ndarray, depth: int) -> tuple[dict[int, float], bool]:
+        """Up to `depth` photos near any of the (P, DIMENSION) probes, the nearest first, with approximate scores.
+
+        Also tells whether a deeper search could find more.
+        """
+        return self._parts.search(probes, depth)
+
+
+class _Parts:
+    def __init__(self, shards: Sequence[Path]) -> None:
+        import faiss
+
         self._exact = faiss.IndexIDMap(faiss.IndexFlatIP(DIMENSION))
         # In the caller's thread, and with their own ids. FAISS's type stubs lack most of this class.
         self._shards: Any = faiss.IndexShards(DIMENSION, False, False)  # type: ignore[call-arg]
@@ -29,17 +50,12 @@ class Index:
         with self._lock:
             self._exact.add_with_ids(batch.vectors, batch.ids)
 
-    def remove(self, ids: Collection[int]) -> None:
-        if ids:
-            with self._lock:
-                self._exact.remove_ids(np.array(list(ids), np.int64))  # type: ignore[arg-type]
-                self._hidden.update(ids)
+    def remove(self, ids: list[int]) -> None:
+        with self._lock:
+            self._exact.remove_ids(np.array(ids, np.int64))  # type: ignore[arg-type]
+            self._hidden.update(ids)
 
     def search(self, probes: np.ndarray, depth: int) -> tuple[dict[int, float], bool]:
-        """Up to `depth` photos near any of the (P, DIMENSION) probes, the nearest first, with approximate scores.
-
-        Also tells whether a deeper search could find more.
-        """
         with self._lock:
             found = [self._exact.search(probes, depth)]
         if self._shards.count():

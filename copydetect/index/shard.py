@@ -3,15 +3,16 @@
 It has no inverted lists: a badly edited copy lies so far from its source that too many of them had to be visited.
 """
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import faiss
 import numpy as np
 
 from copydetect.embedding import DIMENSION
 from copydetect.embedding.description import as_probes, unit
+from copydetect.index.apart import hosted
 from copydetect.index.batch import Batch
 
 CONTENT = DIMENSION - 2  # a vector's last two values carry its normalisation, and say nothing of where it lies
@@ -30,20 +31,41 @@ def training_size(photos: int) -> int:
 
 def build_shard(file: Path, batches: Iterable[Batch], sample: np.ndarray, recall: float) -> None:
     """`sample` holds the vectors of `training_size` photos, drawn at random."""
-    codes: Any = faiss.index_factory(DIMENSION, _LAYOUT, faiss.METRIC_INNER_PRODUCT)
-    codes.train(np.resize(sample, (max(len(sample), _FEWEST_TRAINING), DIMENSION)))  # FAISS refuses too few
-    index = faiss.IndexIDMap(codes)
+    draft = hosted(_Draft, sample)
     for batch in batches:
         if len(batch.ids):  # FAISS's fast scan crashes on none
-            index.add_with_ids(batch.vectors, batch.ids)
-    codes.k_factor = _to_rerank(codes, sample, recall) / DEPTH
-    with file.open("wb") as stream:  # through Python, so that a full disk is an OSError
-        faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))  # type: ignore[attr-defined]
+            draft.add(batch)
+    draft.write(file, recall)
 
 
-def open_shard(file: Path) -> faiss.Index:
-    """The 8-bit vectors are memory-mapped."""
+def open_shard(file: Path) -> Any:
+    """The 8-bit vectors are memory-mapped, but on Windows."""
+    import faiss
+
+    if sys.platform == "win32":  # where a mapped file can't be deleted, and FAISS opens only paths in ASCII
+        with file.open("rb") as stream:
+            return faiss.read_index(faiss.PyCallbackIOReader(stream.read))
     return faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC)
+
+
+class _Draft:
+    def __init__(self, sample: np.ndarray) -> None:
+        import faiss
+
+        self._sample = sample
+        self._codes: Any = faiss.index_factory(DIMENSION, _LAYOUT, faiss.METRIC_INNER_PRODUCT)
+        self._codes.train(np.resize(sample, (max(len(sample), _FEWEST_TRAINING), DIMENSION)))  # FAISS refuses too few
+        self._index = faiss.IndexIDMap(self._codes)
+
+    def add(self, batch: Batch) -> None:
+        self._index.add_with_ids(batch.vectors, batch.ids)
+
+    def write(self, file: Path, recall: float) -> None:
+        import faiss
+
+        self._codes.k_factor = _to_rerank(self._codes, self._sample, recall) / DEPTH
+        with file.open("wb") as stream:  # through Python, so that a full disk is an OSError
+            faiss.write_index(self._index, faiss.PyCallbackIOWriter(stream.write))  # type: ignore[attr-defined]
 
 
 def _to_rerank(codes: Any, sample: np.ndarray, recall: float) -> int:
