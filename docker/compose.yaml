@@ -8,7 +8,7 @@ x-settings: &settings
   COPYDETECT_STORAGE__URL: s3://copydetect/archive
   COPYDETECT_STORAGE__ENDPOINT: http://s3:8333
   COPYDETECT_LIFECYCLE__MLFLOW_URL: http://mlflow:5000
-  COPYDETECT_LIFECYCLE__MLFLOW_LINK: http://127.0.0.1:5000
+  COPYDETECT_LIFECYCLE__MLFLOW_LINK: http://127.0.0.1:${MLFLOW_PORT:-5000}
   COPYDETECT_LIFECYCLE__AIRFLOW_URL: http://airflow:8080
   COPYDETECT_LIFECYCLE__REGISTRY_URL: git://git:9418/datasets.git
   COPYDETECT_LIFECYCLE__DVC_URL: s3://copydetect/datasets
@@ -152,8 +152,8 @@ services:
       - --port=5000
       - --workers=1
       - --artifacts-destination=s3://copydetect/mlflow
-      - --allowed-hosts=mlflow:5000,127.0.0.1:5000,localhost:5000
-    ports: [127.0.0.1:5000:5000]
+      - --allowed-hosts=mlflow:5000,127.0.0.1:5000,127.0.0.1:${MLFLOW_PORT:-5000},localhost:${MLFLOW_PORT:-5000}
+    ports: ["127.0.0.1:${MLFLOW_PORT:-5000}:5000"]
     depends_on:
       prepare: { condition: service_completed_successfully }
     healthcheck: { <<: *health, test: "curl --fail --silent http://127.0.0.1:5000/health" }

@@ -1,5 +1,7 @@
 """The `[lifecycle]`, `[gate]` and `[monitor]` sections of copydetect.toml."""
 
+import sys
+
 from pydantic import BaseModel, ConfigDict, Field
 
 
@@ -19,7 +21,12 @@ class LifecycleSettings(BaseModel):
     dvc_endpoint: str = Field("", description="The address of the DVC remote's S3 server, where it isn't AWS.")
     inbox: str = Field("", description="The folder or s3://bucket/prefix where `ingest` finds claim exports.")
     airflow_port: int = Field(8080, ge=1, le=65535, description="Airflow's port under `up`.")
-    mlflow_port: int = Field(5000, ge=1, le=65535, description="MLflow's port under `up`.")
+    mlflow_port: int = Field(
+        default_factory=lambda: 5001 if sys.platform == "darwin" else 5000,  # on macOS, AirPlay listens on 5000
+        ge=1,
+        le=65535,
+        description="MLflow's port under `up`.",
+    )
 
 
 class GateSettings(BaseModel):

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from copydetect.augment.sample import write_sample
+from pipelines.code import ROOT
 from pipelines.servers.client import AirflowClient
 from pipelines.servers.processes import HOST, free_port
 
@@ -22,6 +23,17 @@ def test_the_compose_file_needs_its_secrets_and_publishes_only_on_loopback(compo
     assert services["gpu-trainer"]["deploy"]["resources"]["reservations"]["devices"][0]["driver"] == "nvidia"
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {HOST}
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["prepare"]
+
+
+def test_mlflow_is_published_on_5000_unless_another_port_is_named(compose, tmp_path):
+    subprocess.run([ROOT / "docker" / "make-secrets", env := tmp_path / "env"], check=True, capture_output=True)
+    secrets = [line for line in env.read_text().splitlines() if "MLFLOW_PORT" not in line]
+    for lines, port in ((secrets, "5000"), ([*secrets, "MLFLOW_PORT=5001"], "5001")):
+        env.write_text("\n".join(lines))
+        services = json.loads(compose(env_file=env).stdout)["services"]
+        assert services["mlflow"]["ports"][0]["published"] == port
+        assert f"127.0.0.1:{port}" in services["mlflow"]["command"][-1]
+        assert services["service"]["environment"]["COPYDETECT_LIFECYCLE__MLFLOW_LINK"] == f"http://127.0.0.1:{port}"
 
 
 @pytest.mark.slow

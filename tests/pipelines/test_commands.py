@@ -1,6 +1,7 @@
 """Bad input: one line that says what to do."""
 
 import socket
+import sys
 
 import pytest
 
@@ -55,6 +56,15 @@ def test_a_port_in_use_names_its_setting(run, configure):
     with socket.create_server((HOST, 0)) as taken:
         configure(f"[lifecycle]\nairflow_port = {taken.getsockname()[1]}\n")
         assert "set lifecycle.airflow_port" in refusal(run("up"))
+
+
+@pytest.mark.parametrize(
+    ("platform", "settings", "port"),
+    [("linux", "", 5000), ("darwin", "", 5001), ("darwin", "[lifecycle]\nmlflow_port = 5000\n", 5000)],
+)
+def test_mlflow_leaves_airplay_its_port_unless_told_otherwise(configure, monkeypatch, platform, settings, port):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert configure(settings).settings.lifecycle.mlflow_port == port
 
 
 def test_status_says_how_to_get_a_first_release(bare, run):
