@@ -16,6 +16,7 @@ from functools import cached_property
 from pathlib import Path
 
 from copydetect.photos import Claim
+from copydetect.photos.ids import id_key
 from copydetect.training.corpus import Corpus, Example
 
 SPLITS = ("train", "validation", "fit", "test")
@@ -114,8 +115,8 @@ class Dataset:
             Example(
                 path=self.paths[digest],
                 group=item.group,
-                customer=item.claim.customer,
-                product=item.claim.product,
+                customer=id_key(item.claim.customer),
+                product=id_key(item.claim.product),
                 category=item.claim.category,
                 shoot=item.shoot,
                 claim=item.claim,

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from copydetect.archive import Archive
 from copydetect.augment.epid import join_shards, write_epid
 from pipelines import code
 from pipelines.dataset import TEST_SETS, Dataset
@@ -42,7 +43,9 @@ def generate(run: Run, version: DatasetVersion, request: Request, shards: Sequen
             else:
                 _write(photos, request, draft)
             summary = ", ".join(f"{name} {_queries(draft / name)} queries" for name in TEST_SETS.values())
-            dataset = registry.publish(draft, registry.next_tag(photos.tag), _key(photos, request), summary)
+            # A purge must not come between the push and the tag, when nothing names the new files yet.
+            with Archive.open(run.workspace) as archive, archive.lock("datasets"):
+                dataset = registry.publish(draft, registry.next_tag(photos.tag), _key(photos, request), summary)
     for shard in shards:
         run.tracking.discard(shard.run, shard.path)
     for name in TEST_SETS.values():

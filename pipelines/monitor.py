@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from copydetect.archive import Archive, Decision, MatchFilter, Record
 from copydetect.detector import Detector
+from copydetect.photos.ids import id_key
 from copydetect.settings import Workspace
 from copydetect.settings.lifecycle import MonitorSettings
 from pipelines import replay
@@ -101,7 +102,7 @@ def _drift(archive: Archive, encoder: str, since: datetime) -> float | None:
 
     def side(records: Sequence[Record]) -> list[tuple[str, np.ndarray]]:
         return [
-            (record.claim.customer or record.claim.claim or record.digest, described[record.digest].vectors[0])
+            (id_key(record.claim.customer or record.claim.claim) or record.digest, described[record.digest].vectors[0])
             for record in records
             if record.digest in described and described[record.digest].sufficient
         ]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from copydetect.photos.ids import id_key
 from copydetect.training.corpus import split_of
 from pipelines.dataset import SPLITS, Item, Label, Pair
 
@@ -31,11 +32,11 @@ def assign(
             aside = f"the same photo is in the {split} split"
         placed.append(replace(item, split=split, group=groups[item.digest], aside=aside))
     placed = _set_aside_leaks(placed, lambda item: item.group, "its group")
-    return _set_aside_leaks(placed, lambda item: item.claim.customer, "its customer"), splits
+    return _set_aside_leaks(placed, lambda item: id_key(item.claim.customer), "its customer"), splits
 
 
 def _own_split(item: Item) -> str:
-    return split_of(item.claim.customer or item.shoot or item.claim.claim or item.digest)
+    return split_of(id_key(item.claim.customer) or item.shoot or id_key(item.claim.claim) or item.digest)
 
 
 def _groups(items: Sequence[Item], pairs: Iterable[Pair]) -> dict[str, str]:
@@ -43,7 +44,7 @@ def _groups(items: Sequence[Item], pairs: Iterable[Pair]) -> dict[str, str]:
     linked = DisjointSet(item.digest for item in items)
     first: dict[tuple[str, str], str] = {}
     for item in items:
-        for key in (("claim", item.claim.claim), ("order", item.claim.order), ("shoot", item.shoot)):
+        for key in (("claim", id_key(item.claim.claim)), ("order", id_key(item.claim.order)), ("shoot", item.shoot)):
             if key[1]:
                 linked.merge(first.setdefault(key, item.digest), item.digest)
     for pair in pairs:

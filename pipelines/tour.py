@@ -39,7 +39,7 @@ def sample(workspace: Workspace) -> Path:
     if (ROOT / "data.dvc").exists() and (ROOT / ".git").exists():
         from dvc.repo import Repo
 
-        from pipelines.registry import naming_dvc
+        from pipelines.remote import naming_dvc
 
         with naming_dvc("of the sample"), Repo(str(ROOT)) as dvc:
             dvc.pull()

@@ -11,6 +11,7 @@ import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from copydetect.errors import CopydetectError
+from copydetect.photos.ids import id_key
 from copydetect.reports.table import cell
 from pipelines.dataset import FEWEST, MIN_SIDE, SPLITS, Dataset
 from pipelines.references import Artifact, DatasetVersion
@@ -68,7 +69,7 @@ def _suites(dataset: Dataset) -> Iterator[tuple[str, pd.DataFrame, list[expect.E
         {
             "id": item.id,
             "photo": item.digest,
-            "customer": item.claim.customer,
+            "customer": id_key(item.claim.customer),
             "split": item.split,
             "usable": not item.aside,
             "decodes": item.width > 0,

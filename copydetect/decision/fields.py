@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from copydetect.photos import Claim
+from copydetect.photos.ids import id_key
 
 # Fields may tip a doubtful pair either way, but can't lift one whose photos give less than these log odds.
 DOUBTFUL = -2.0
@@ -15,7 +16,7 @@ def field_features(a: Claim, b: Claim) -> dict[str, float]:
     """All are 0 for a field that either claim leaves empty."""
     found = {}
     for name in ("customer", "order", "product", "category"):
-        first, second = getattr(a, name), getattr(b, name)
+        first, second = id_key(getattr(a, name)), id_key(getattr(b, name))
         found[f"same_{name}"] = float(bool(first and second) and first == second)
         found[f"other_{name}"] = float(bool(first and second) and first != second)
     dated = a.submitted_at is not None and b.submitted_at is not None

@@ -1,5 +1,6 @@
 """Unpacks an export that comes as a ZIP."""
 
+import os
 import shutil
 import zipfile
 import zlib
@@ -22,7 +23,8 @@ def unpack(archive: Path, folder: Path) -> dict[Path, str]:
             for member in members:
                 parts = [part for part in _name(member).replace("\\", "/").split("/") if part.strip(".")]
                 if parts and not any(map(formats.is_litter, parts)):
-                    target = folder.joinpath(*parts)
+                    # On Windows, a part such as D:x would name another drive.
+                    target = folder.joinpath(*(part.replace(":", "_") if os.name == "nt" else part for part in parts))
                     if cause := _extract(opened, member, target):
                         failed[target] = cause
             return failed

@@ -1,6 +1,7 @@
 """Runs the service in this process."""
 
 import errno
+import os
 import signal
 import socket
 from contextlib import suppress
@@ -52,7 +53,8 @@ def _bound(host: str, port: int) -> socket.socket:
     """Bound before anything is loaded, so that a port in use is told at once."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     try:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if os.name != "nt":  # where it would let a second server take a port that is in use
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((host, port))
     except OSError as error:
         listener.close()

@@ -25,6 +25,12 @@ def test_a_match_across_splits_sets_aside_the_photo_outside_training():
     assert placed[0].group == placed[1].group != placed[2].group
 
 
+def test_two_spellings_of_one_address_share_a_split():
+    names = [f"Eva{number}@Example.com" for number in range(20)]
+    splits = [assign([item("a", name), item("b", name.lower())], [], {})[1] for name in names]
+    assert all(split["a"] == split["b"] for split in splits)
+
+
 def test_a_rejected_match_links_nothing():
     items = [item("a", customer_in("train")), item("b", customer_in("test"))]
     placed, _ = assign(items, [Pair("a", "b", Label.REJECTED, reviewed=True)], {})
