@@ -3,10 +3,11 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from copydetect.errors import CopydetectError
+from copydetect.photos import Claim
 
 Pair = tuple[str, str]  # (query id, reference id)
 
@@ -22,12 +23,16 @@ class Query:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """A query with no pair in `truth` is honest. Pairs in `ignore` aren't scored, but use up a query's places."""
+    """A query with no pair in `truth` is honest. Pairs in `ignore` aren't scored, but use up a query's places.
+
+    `claims` has the fields of the references that have any.
+    """
 
     references: Mapping[str, Path]
     queries: tuple[Query, ...]
     truth: frozenset[Pair]
     ignore: frozenset[Pair] = frozenset()
+    claims: Mapping[str, Claim] = field(default_factory=dict)
 
     def is_right(self, query: str, reference: str) -> bool | None:
         """None for a pair that isn't scored."""
@@ -44,11 +49,11 @@ class Benchmark:
             queries, truth, ignore = queries + part.queries, truth | part.truth, ignore | part.ignore
         if len({query.id for query in queries}) < len(queries):
             raise CopydetectError("these benchmarks share query ids: evaluate them one at a time")
-        return cls(first.references, queries, truth, ignore)
+        return cls(first.references, queries, truth, ignore, first.claims)
 
     def track(self, name: str) -> "Benchmark":
         queries = tuple(query for query in self.queries if query.track == name)
-        return Benchmark(self.references, queries, self.truth, self.ignore).sample()
+        return Benchmark(self.references, queries, self.truth, self.ignore, self.claims).sample()
 
     def sample(self, queries: int | None = None, references: int | None = None) -> "Benchmark":
         """At most `queries` queries a track and `references` references, picked by a hash of their ids.
@@ -68,6 +73,7 @@ class Benchmark:
             tuple(query for query in self.queries if query.id in asked),
             truth,
             frozenset(pair for pair in self.ignore if pair[0] in asked and pair[1] in kept),
+            self.claims,
         )
 
 

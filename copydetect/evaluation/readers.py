@@ -6,7 +6,9 @@ from pathlib import Path
 
 from copydetect.errors import CopydetectError
 from copydetect.evaluation.benchmark import Benchmark, Pair, Query
+from copydetect.photos import Claim, list_photos
 
+_MANIFEST = "manifest.csv"
 _DISC_PHOTO = re.compile(r"Q\d{5}|R\d{6}")
 _DISC_FIRST_TEST_QUERY = "Q50000"
 
@@ -35,7 +37,7 @@ def _photos(folder: Path, pattern: str = "*") -> dict[str, Path]:
     """Files by their name without its extension."""
     photos: dict[str, Path] = {}
     for path in sorted(folder.glob(pattern)):
-        if path.name.startswith(".") or path.name == "Thumbs.db" or not path.is_file():
+        if path.name.startswith(".") or path.name in ("Thumbs.db", _MANIFEST) or not path.is_file():
             continue
         if photos.setdefault(path.stem, path) != path:
             raise CopydetectError(f"{path} and {photos[path.stem]} have the same id: rename or remove one")
@@ -77,7 +79,14 @@ def _own(folder: Path) -> Benchmark:
         if query not in queries or reference not in references:
             raise CopydetectError(f"{folder / 'truth.csv'}: the pair {query!r}, {reference!r} names a missing photo")
     ignore = _pairs(folder / "ignore.csv") if (folder / "ignore.csv").exists() else frozenset()
-    return Benchmark(references, tuple(queries.values()), truth, ignore)
+    return Benchmark(references, tuple(queries.values()), truth, ignore, _claims(folder / "references"))
+
+
+def _claims(folder: Path) -> dict[str, Claim]:
+    if not (folder / _MANIFEST).exists():
+        return {}
+    with list_photos([folder]) as listing:
+        return {Path(entry.id).stem: entry.claim for entry in listing.entries}
 
 
 def _copydays(folder: Path) -> Benchmark:

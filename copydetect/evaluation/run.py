@@ -3,6 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from copydetect.detector import Detector, Result, Retrieved
@@ -68,7 +69,10 @@ def entry_of(query: Query) -> Entry:
 
 
 def reference_entries(benchmark: Benchmark) -> list[Entry]:
-    return [Entry(name, path, Claim(f"reference {name}")) for name, path in benchmark.references.items()]
+    return [
+        Entry(name, path, replace(benchmark.claims.get(name, Claim()), claim=f"reference {name}"))
+        for name, path in benchmark.references.items()
+    ]
 
 
 def found_in(result: Result) -> list[Found]:

@@ -2,6 +2,7 @@ import pytest
 
 from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark, read_benchmark
+from copydetect.evaluation.run import reference_entries
 
 OWN = {
     "references/r1.jpg": "",
@@ -22,6 +23,12 @@ def made(folder, files):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())
     return folder
+
+
+def test_the_references_manifest_gives_their_fields_and_is_no_reference(tmp_path):
+    files = OWN | {"references/manifest.csv": "photo,source\nr1.jpg,claim\nr2.png,catalogue\nr3.jpg,claim\n"}
+    entries = reference_entries(read_benchmark(made(tmp_path, files)).track("wild"))
+    assert {entry.id: entry.claim.source for entry in entries} == {"r1": "claim", "r2": "catalogue", "r3": "claim"}
 
 
 def test_our_own_layout(tmp_path):
