@@ -83,16 +83,16 @@ def _backlog(archive: Archive, turn: Live) -> int:
 def _index_problems(archive: Archive, live: Live, backlog: int, lost: list[str]) -> Iterator[str]:
     if backlog:
         yield f"Photos not yet embedded by the live release: {backlog:,}. The next check embeds them."
-    if lost:
-        yield (
-            f"Photos whose files are missing or damaged: {len(lost):,}, such as {lost[0]}. "
-            "`copydetect verify` lists them."
-        )
     for shard in archive.shards.of(live.encoder):
         try:
             archive.shards.file(shard)
         except (Missing, Damaged) as error:
             yield f"The index file {error}. The next check by a new process rebuilds it."
+    if lost:
+        yield (
+            f"Photos whose files are missing or damaged: {len(lost):,}, such as {lost[0]}. "
+            "`copydetect verify` lists them."
+        )
 
 
 def _other_problems(engines: Engines, live: Live | None) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What forgetting takes, what it leaves, and what `export` tells."""
 
+import csv
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -120,6 +121,24 @@ def test_a_decided_claim_that_is_sent_again_is_told_the_same(live, entry, client
         assert submit("C2").json()["verdict"] == "copy"
         [pair] = client.get("/v1/claims/C2", headers=shop).json()["photos"][0]["settled"]
         assert (pair["id"], pair["verdict"], pair["decision"], pair["reviewer"]) == (match["id"], "copy", None, None)
+
+
+def test_check_writes_a_row_for_a_decided_match_whose_other_side_is_forgotten(workspace, entry, run, tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / f"{name}.jpg").write_bytes(entry("", 0).source)
+    run("check", tmp_path / "first.jpg", "--add", "--claim-from", "(?P<claim>first)")
+    run("check", tmp_path / "second.jpg", "--add")
+    with Archive.open(workspace) as archive:
+        archive.reviews.decide(1, Decision.CONFIRMED, "rita")
+    run("forget", "--claim", "first")
+    run("check", tmp_path / "second.jpg", "--add", "--csv", tmp_path / "found.csv")
+    [row] = csv.DictReader((tmp_path / "found.csv").read_text().splitlines())
+    assert (row["reference_id"], row["verdict"], row["score"], "confirmed" in row["reasons"]) == (
+        "",
+        "copy",
+        "1.0",
+        True,
+    )
 
 
 def test_forget_names_the_notes_that_still_mention_the_customer_and_can_delete_them(bare, keep, run, client_of):

@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 import pytest
 
+from copydetect.archive.photos import photo_key
 from copydetect.archive.records import Arrival
 from copydetect.detector import Detector
 from copydetect.embedding import DIMENSION, Description
@@ -42,6 +43,8 @@ def grown(workspace, entry):
     ]
     with Detector.open(workspace) as detector:
         list(detector.add([entry("source", 0)]))
+        for n, arrival in enumerate(filler):
+            detector.archive.store.put(photo_key(arrival.digest), bytes(n))
         detector.archive.records.add(filler, detector.release.encoder_id, owner="", to_check=False)
         detector.maintain()
         assert detector.status().shards == 1

@@ -16,7 +16,7 @@ from PIL import Image
 from copydetect.archive import Decision, MatchFilter, Role
 from copydetect.augment.sample import write_sample
 from copydetect.detector import Detector
-from copydetect.photos import list_photos
+from copydetect.photos import Claim, list_photos
 from copydetect.release import Release
 from copydetect.settings import Workspace
 from copydetect.training.corpus import Corpus, Example
@@ -44,8 +44,13 @@ def fill(root, scratch):
         detector.make_live(release, version="1", lineage={"dataset": "v1"})
         list(detector.check(listing.entries, add=True))
         detector.forget(claim=listing.entries[-1].claim.claim)
-        detector.maintain()
         archive, source = detector.archive, listing.entries[0]
+        twice = [replace(listing.entries[1], claim=Claim(claim, "Eva@Example.com")) for claim in ("gone", "settled")]
+        *_, later = detector.check(twice, add=True)
+        [settled] = [match.id for match in later.matches if match.reference.claim.claim == "gone"]
+        archive.reviews.decide(settled, Decision.CONFIRMED, "reviewer")
+        detector.forget(claim="gone")
+        detector.maintain()
         pairs = list(archive.matches.all(MatchFilter()))
         archive.reviews.decide(pairs[0].id, Decision.CONFIRMED, "reviewer", "the same dent")
         Image.open(source.source).save(root / "copy.jpg", quality=70)
@@ -54,6 +59,7 @@ def fill(root, scratch):
             "photos": archive.records.count(),
             "pairs": sorted([pair.id, pair.query.claim.claim, pair.reference.claim.claim] for pair in pairs),
             "reviewed": pairs[0].id,
+            "settled": [settled],
             "token": archive.tokens.create("shop", Role.SUBMIT),
             "source": source.claim.claim,
         }

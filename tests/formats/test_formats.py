@@ -3,6 +3,7 @@
 import hashlib
 import json
 import tarfile
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,12 @@ def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
         (review,) = archive.reviews.history(expected["reviewed"])
         assert (review.decision, review.reviewer, review.note) == (Decision.CONFIRMED, "reviewer", "the same dent")
         assert archive.tokens.verify(expected["token"]).role == Role.SUBMIT
+
+        answers = archive.answers.of_customer("eva@example.com")
+        assert [pair.id for answer in answers for pair in answer.settled] == expected.get("settled", [])
+        detector.tidy(grace=timedelta(0))
+        assert archive.losses.examine_all(lambda _: None) == status.files
+        assert archive.losses.known() == archive.releases.damaged() == []
 
         (answer,) = detector.check([Entry("copy", tmp_path / "copy.jpg")])
         assert answer.verdict == Verdict.COPY

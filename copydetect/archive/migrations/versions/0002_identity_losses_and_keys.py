@@ -46,7 +46,7 @@ def _follow_ids(connection: sa.Connection) -> None:
     for name in ("records", "unreadable"):
         columns = ("id", "key", "name", "owner", "search", "verdict", "file_id", *_KEYED, "product", "category")
         absent = () if name == "records" else ("verdict", "file_id")
-        texts = (sa.column(column) for column in columns if column not in absent)
+        texts: list[sa.ColumnClause[Any]] = [sa.column(column) for column in columns if column not in absent]
         table = sa.table(name, *texts, sa.column("extra", sa.JSON), sa.column("sent", sa.JSON(none_as_null=True)))
         after = 0
         while page := connection.execute(
@@ -128,5 +128,5 @@ def _hashed(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()
 
 
-def _part_of(name: str, table: str, **options: bool) -> sa.Column[int]:
+def _part_of(name: str, table: str, **options: Any) -> sa.Column[int]:
     return sa.Column(name, Id, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), nullable=False, **options)
