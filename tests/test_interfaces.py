@@ -19,6 +19,9 @@ from copydetect.reports.table import COLUMNS
 from copydetect.service.app import create_app
 from pipelines.main import build_parser
 
+# Each has a line of its own, so that the line which an earlier release promised stays as it is.
+LATER_KEYWORDS = {"scan": ("date_order",)}
+
 
 def assert_as_promised(name, lines):
     path, text = Path(__file__).parent / "snapshots" / name, "\n".join(lines) + "\n"
@@ -62,7 +65,9 @@ def described(name, value):
     elif isinstance(value, enum.EnumType):
         yield from (f"{name}.{member.name} = {member.value}" for member in value)
     elif inspect.isfunction(value):
-        yield f"{name}{inspect.signature(value)}"
+        signature, later = inspect.signature(value), LATER_KEYWORDS.get(name, ())
+        yield f"{name}{signature.replace(parameters=[p for p in signature.parameters.values() if p.name not in later])}"
+        yield from (f"{name}(*, {signature.parameters[keyword]})" for keyword in later)
     else:
         yield f"{name}({value.__base__.__name__})"
     yield from (f"{name}.{key}" for key, member in vars(value).items() if isinstance(member, property))

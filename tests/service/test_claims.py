@@ -26,6 +26,17 @@ def test_the_very_next_request_finds_a_mirrored_copy(service, photo):
     assert Image.open(io.BytesIO(service.client("submit").get(match["evidence"]).content)).width >= 1000
 
 
+def test_a_decided_claim_sent_again_still_lists_the_match_whose_other_side_is_forgotten(service, photo):
+    service.submit("C1", photo(0), customer="ada")
+    copy = "a.jpg", photo(0, ImageOps.mirror)
+    [match] = service.submit("C2", copy, customer="bo")["photos"][0]["matches"]
+    service.client("review").post(f"/v1/matches/{match['id']}/reviews", json={"decision": "confirmed"})
+    service.detector.forget(customer="ada")
+
+    [again] = service.submit("C2", copy, customer="bo")["photos"]
+    assert (again["verdict"], again["matches"], len(again["settled"])) == ("copy", [], 1)
+
+
 def test_sending_a_claim_again_changes_nothing_and_more_photos_can_join(service, photo):
     service.submit("C1", photo(0))
     photos = ("a.jpg", photo(0)), ("b.jpg", photo(1)), ("c.jpg", b"not a photo")

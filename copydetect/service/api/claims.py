@@ -49,6 +49,7 @@ def _judged(desk: Desk, form: PhotosToCheck, caller: Token, *, add: bool) -> Cla
                 result.matches,
                 result.release,
                 result.error,
+                result.settled,
             )
         )
     return ClaimAnswer.of(claim.claim, answers, caller)

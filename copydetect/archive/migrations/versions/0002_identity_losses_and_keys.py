@@ -38,6 +38,7 @@ def upgrade() -> None:
     )
     for table in ("records", "unreadable"):
         op.add_column(table, sa.Column("sent", sa.JSON))
+    op.execute("UPDATE forgotten SET erased = false")  # a versioned bucket still holds what format 1 erased
     _follow_ids(op.get_bind())
 
 
