@@ -1,6 +1,7 @@
 """Claims, photos, vectors, matches, reviews, the change log, and which release is live."""
 
-from copydetect.archive.archive import Archive
+from copydetect.archive.archive import Archive, require_archive
+from copydetect.archive.forgetting import Unconfirmed
 from copydetect.archive.releases import Superseded
 from copydetect.archive.reviews import NotFound
 from copydetect.archive.transfer import backup, restore
@@ -22,6 +23,7 @@ from copydetect.archive.values import (
     Relation,
     Review,
     Role,
+    Settled,
     Token,
     verdict_of,
 )
@@ -46,9 +48,12 @@ __all__ = [
     "Relation",
     "Review",
     "Role",
+    "Settled",
     "Superseded",
     "Token",
+    "Unconfirmed",
     "backup",
+    "require_archive",
     "restore",
     "verdict_of",
 ]

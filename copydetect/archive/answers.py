@@ -1,20 +1,24 @@
 """What each photo was told when it joined, so that a claim sent again is told the same."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
+from more_itertools import chunked
 
-from copydetect.archive import matches
-from copydetect.archive.database import Database
+from copydetect.archive import customers, matches, rechecks, settled
+from copydetect.archive.database import PAGE, Database
 from copydetect.archive.rows import RECORDS, claim_of, record_of, records_by_id, submission_row
 from copydetect.archive.schema import candidates, records, unreadable
 from copydetect.archive.values import Answer, Match, Record, verdict_of
 from copydetect.decision import Judgement, Verdict
 from copydetect.photos import Entry
+from copydetect.photos.ids import id_key
 
 
 class Answers:
@@ -22,25 +26,37 @@ class Answers:
         self._database = database
 
     def store(self, record: Record, found: Sequence[Match], otherwise: Verdict, release: str) -> Answer:
-        """Keep the answer and its flagged pairs. The first answer stands, and is the one returned."""
-        ids = [record.id, *(match.reference.id for match in found)]
+        """Keep the answer and its flagged pairs, and return the answer that stands.
+
+        That is the first, unless the record was due to be checked again: then it gains what is newly found.
+        """
+        own, ids = records.c.id == record.id, [record.id, *(match.reference.id for match in found)]
         with self._database.write() as transaction:
-            rows = transaction.execute(sa.select(records.c.id, records.c.verdict).where(records.c.id.in_(ids)))
-            verdicts = {row.id: row.verdict for row in rows}
-            if verdicts.get(record.id):
-                return _answers(transaction.connection, records.c.id == record.id)[record.id]
-            kept = tuple(match for match in found if match.reference.id in verdicts)  # not forgotten in the meantime
-            verdict = verdict_of(kept, otherwise)
-            if record.id in verdicts:
-                kept = tuple(
-                    replace(match, id=matches.keep(transaction, record, match, release))
-                    if match.judgement.verdict.flagged
-                    else match
-                    for match in kept
+            held = sa.select(records.c.id, records.c.verdict, rechecks.DUE.label("due")).where(records.c.id.in_(ids))
+            rows = {row.id: row for row in transaction.execute(held)}
+            kept = tuple(match for match in found if match.reference.id in rows)  # not forgotten in the meantime
+            if not (row := rows.get(record.id)):
+                return Answer(
+                    record.name, record.claim, record.owner, record, verdict_of(kept, otherwise), kept, release
                 )
-                transaction.insert(candidates, [_candidate_row(record, *ranked) for ranked in enumerate(kept)])
-                own = records.update().where(records.c.id == record.id)
-                transaction.execute(own.values(verdict=verdict.value, release=release))
+            if row.verdict:
+                earlier = _answers(transaction.connection, own)[record.id]
+                if not row.due:
+                    return earlier
+                transaction.execute(candidates.delete().where(candidates.c.record_id == record.id))
+                rechecks.done(transaction, record.id)
+                kept = _merged(earlier.matches, kept)
+            if any(match.judgement.verdict.flagged and match.reference.id not in rows for match in found):
+                rechecks.schedule(transaction, own)
+            new = [match for match in kept if match.judgement.verdict.flagged and not match.id]
+            pairs = {match.reference.id: matches.keep(transaction, record, match, release) for match in new}
+            kept = tuple(replace(match, id=pairs.get(match.reference.id, match.id)) for match in kept)
+            transaction.insert(candidates, [_candidate_row(record, *ranked) for ranked in enumerate(kept)])
+            verdict = verdict_of(kept, otherwise)
+            if new or not row.verdict:
+                transaction.execute(records.update().where(own).values(verdict=verdict.value, release=release))
+            if row.verdict:
+                return _answers(transaction.connection, own)[record.id]
         return Answer(record.name, record.claim, record.owner, record, verdict, kept, release)
 
     def store_unreadable(self, entry: Entry, digest: str, error: str, owner: str, release: str) -> None:
@@ -55,16 +71,26 @@ class Answers:
 
     def of_claim(self, claim: str) -> list[Answer]:
         """In the order of arrival, with the photos that couldn't be read. Empty for an unknown claim."""
-        if not claim:
+        return self._of(lambda table: table.c.claim == key) if (key := id_key(claim)) else []
+
+    def of_customer(self, customer: str) -> list[Answer]:
+        """The same for every photo that forgetting the customer would take."""
+        if not (key := id_key(customer)):
             return []
+        claims = chunked(customers.claims_of(self._database, key), PAGE)
+        return self._of(partial(customers.named, key), *(partial(customers.unnamed_in, some) for some in claims))
+
+    def _of(self, *conditions: Callable[[sa.Table], sa.ColumnElement[bool]]) -> list[Answer]:
         never_read = ~sa.exists().where(records.c.key == unreadable.c.key)
+        found: dict[int, Answer] = {}
         with self._database.read() as connection:
-            found = _answers(connection, records.c.claim == claim)
-            for row in connection.execute(sa.select(unreadable).where(unreadable.c.claim == claim, never_read)):
-                claimed = claim_of(row)
-                found[row.id] = Answer(
-                    row.name, claimed, row.owner, None, Verdict.UNREADABLE, (), row.release, row.error
-                )
+            for which in conditions:
+                found |= _answers(connection, which(records))
+                for row in connection.execute(sa.select(unreadable).where(which(unreadable), never_read)):
+                    claimed = claim_of(row)
+                    found[row.id] = Answer(
+                        row.name, claimed, row.owner, None, Verdict.UNREADABLE, (), row.release, row.error
+                    )
         return [found[id] for id in sorted(found)]
 
     def counts(self, since: datetime | None = None) -> dict[Verdict, int]:
@@ -75,6 +101,16 @@ class Answers:
             judged, failed = judged.where(records.c.added_at >= since), failed.where(unreadable.c.added_at >= since)
         found = {Verdict(name): count for name, count in self._database.rows(judged.group_by(records.c.verdict))}
         return dict.fromkeys(Verdict, 0) | found | {Verdict.UNREADABLE: self._database.scalar(failed)}
+
+
+def _merged(earlier: Sequence[Match], found: Sequence[Match]) -> tuple[Match, ...]:
+    """A match that was flagged stays as it was. Candidates that were judged distinct make room for it."""
+    flagged = {match.reference.id: match for match in earlier if match.judgement.verdict.flagged}
+    merged = [*flagged.values(), *(match for match in found if match.reference.id not in flagged)]
+    merged.sort(key=lambda match: (not match.judgement.verdict.flagged, -match.judgement.score))
+    distinct = [match for match in merged if match.compared and not match.judgement.verdict.flagged]
+    surplus = {match.reference.id for match in distinct[::-1][: len(merged) - len(found)]}
+    return tuple(match for match in merged if match.reference.id not in surplus)
 
 
 def _candidate_row(record: Record, rank: int, match: Match) -> dict[str, Any]:
@@ -93,14 +129,19 @@ def _answers(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[i
     for candidate in connection.execute(query.order_by(candidates.c.rank)):
         told[candidate.record_id].append(candidate)
     references = records_by_id(connection, {row.reference_id for rows in told.values() for row in rows})
-    answers = {}
+    answers, outcomes = {}, settled.by_record(connection, which)
     for row in connection.execute(RECORDS.where(which)):
         record = record_of(row)
         found = tuple(
             Match.of(record.claim, references[own.reference_id], Judgement.from_json(own.judgement), own.match_id)
             for own in told[row.id]
         )
-        # Not the stored verdict: the photo that it matched may have been forgotten.
+        decided = tuple(outcomes.get(row.id, ()))
+        # Not the stored verdict: the photo that it matched may have been forgotten, before anyone had decided.
         verdict = verdict_of(found, Verdict.INSUFFICIENT if row.verdict == Verdict.INSUFFICIENT else Verdict.DISTINCT)
-        answers[row.id] = Answer(record.name, record.claim, record.owner, record, verdict, found, row.release)
+        ranked = [(found[0].judgement.score if verdict.flagged else -1.0, verdict)]
+        _, verdict = max(ranked + [(pair.score, pair.verdict) for pair in decided if pair.told], key=itemgetter(0))
+        answers[row.id] = Answer(
+            record.name, record.claim, record.owner, record, verdict, found, row.release, settled=decided
+        )
     return answers

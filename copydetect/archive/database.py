@@ -1,27 +1,38 @@
 """Connections, transactions and locks, alike on SQLite and PostgreSQL."""
 
 import threading
-import zlib
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from copydetect.archive import schema
+from copydetect.archive import locks, schema
 from copydetect.errors import CopydetectError
-from copydetect.storage import Unavailable
+from copydetect.storage import Damaged, Unavailable
 
 PAGE = 500  # rows read at a time, and values in one IN
 _PATIENCE = 60  # seconds that a writer waits for another
+_SILENCE = 45  # seconds after which PostgreSQL ends a writer that has vanished; less, so that those who wait get in
+_TIMEOUTS = sa.text(
+    "SELECT set_config('lock_timeout', :patience, true), "
+    "set_config('idle_in_transaction_session_timeout', :silence, true)"
+)
+_FLUSH_PATIENCE = 2
+_UNUSABLE = ("42501", "42P01")  # PostgreSQL's codes for too few privileges, and for a table that is gone
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _migrating = threading.Lock()  # Alembic keeps its context in a global
 _held = threading.local()  # by database, the locks that a thread holds, through whichever `Database` it took them
+
+
+class NoDatabase(Unavailable):
+    """The database is missing or empty, where an archive should be."""
 
 
 class Transaction:
@@ -42,19 +53,23 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, url: sa.URL, *, durable: bool = True) -> None:
-        """Creates the tables, or brings them up to date."""
+    def __init__(self, url: sa.URL, *, durable: bool = True, create: bool = True) -> None:
+        """Brings the tables up to date. If there are none, it makes them, or without `create` raises NoDatabase."""
         self._file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
         self.name = str(self._file or url.set(query={}).render_as_string(hide_password=True))
         self._writing = threading.Lock()  # queues this process's writers, which SQLite would have sleep and retry
+        self._inode: int | None = None
         with self._faults():
+            if not create:
+                self._require_file()
             self._engine = _sqlite(self._file, durable) if self._file else _postgresql(url)
         # A reader sees one moment throughout, as it always does on SQLite.
         snapshot: dict[str, Any] = {} if self._file else {"isolation_level": "REPEATABLE READ"}
         self._reader = self._engine.execution_options(**snapshot)
         self._writer = self._engine.execution_options(begin="BEGIN IMMEDIATE")
         try:
-            self._migrate()
+            self._migrate(create)
+            self._inode = self._require_file()
         except BaseException:
             self.close()
             raise
@@ -87,7 +102,9 @@ class Database:
     def write(self) -> Iterator[Transaction]:
         """Writers take turns by locking the row of counters, which is what puts ids in commit order."""
         with self._writing, self._faults(), self._writer.begin() as connection:
+            self._limit_waits(connection)
             transaction = Transaction(connection)
+            self.require_locks()
             before = dict(transaction.counters)
             yield transaction
             if transaction.counters != before:
@@ -96,46 +113,51 @@ class Database:
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
         """Excludes other threads, processes and machines, and ends with its holder. Yields whether it was taken."""
-        held: set[str] = vars(_held).setdefault(self.name, set())
-        if name in held:
+        if name in (held := self._held):
             yield True
             return
-        with (self._file_lock if self._file else self._advisory_lock)(name, wait) as taken:
-            if taken:
-                held.add(name)
+        lock = partial(locks.file_lock, self._file) if self._file else partial(locks.advisory_lock, self._engine)
+        with lock(name, wait, self._faults) as check:
+            if check:
+                held[name] = check
             try:
-                yield taken
+                yield bool(check)
             finally:
-                held.discard(name)
+                held.pop(name, None)
 
-    def flush_log(self) -> None:
-        """Empty SQLite's write-ahead log, where deleted rows would linger."""
-        if self._file:
-            self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)")
+    def require_locks(self) -> None:
+        """Raises Unavailable if this thread has lost a lock that it took. Every write does this."""
+        for check in self._held.values():
+            check()
 
-    @contextmanager
-    def _file_lock(self, name: str, wait: bool) -> Iterator[bool]:
-        lock = FileLock(f"{self._file}.{name}.lock", blocking=wait)
-        with self._faults(), suppress(Timeout):
-            lock.acquire()
-        try:
-            yield lock.is_locked
-        finally:
-            lock.release()
+    @property
+    def _held(self) -> dict[str, locks.Check]:
+        return vars(_held).setdefault(self.name, {})
 
-    @contextmanager
-    def _advisory_lock(self, name: str, wait: bool) -> Iterator[bool]:
-        key = zlib.crc32(f"copydetect {name}".encode())
-        with self._faults():
-            connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        try:
-            with self._faults():
-                take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
-                taken = connection.scalar(sa.select(take(sa.cast(key, sa.BigInteger)))) is not False
-            yield taken
-        finally:
-            connection.invalidate()  # the lock goes with the session
-            connection.close()
+    def verify(self) -> None:
+        """Raises Damaged if SQLite finds a fault in its file. A PostgreSQL server looks after its own."""
+        if self._file and (found := self.scalar(sa.text("PRAGMA quick_check(1)"))) != "ok":
+            raise Damaged(f"The archive's database {self.name} is damaged: restore a backup. {' '.join(found.split())}")
+
+    def flush_log(self) -> bool:
+        """Empty SQLite's write-ahead log, where deleted rows would linger. False if a long read stands in the way."""
+        if not self._file:
+            return True
+        deadline = time.monotonic() + _FLUSH_PATIENCE
+        with self._faults(), self._engine.execution_options(begin="").connect() as connection:
+            connection.detach()
+            # SQLite's own way to wait for readers keeps all writers out meanwhile.
+            connection.exec_driver_sql("PRAGMA busy_timeout=0").all()
+            while busy := connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.02)
+        return not busy
+
+    def _limit_waits(self, connection: sa.Connection) -> None:
+        """For each transaction, since a pooler refuses these at the start of a session, or passes them to others."""
+        if not self._file:
+            connection.execute(_TIMEOUTS, {"patience": f"{_PATIENCE}s", "silence": f"{_SILENCE}s"})
 
     def _outside_transaction(self, statement: str) -> None:
         with self._faults(), self._engine.execution_options(begin="").connect() as connection:
@@ -147,9 +169,21 @@ class Database:
                 return connection.scalar(sa.text("SELECT version_num FROM copydetect_version"))
         return None
 
-    def _migrate(self) -> None:
+    def _require_file(self) -> int | None:
+        """Returns its inode. SQLite itself would go on writing to a deleted file, or make a new one."""
+        if not self._file:
+            return None
+        if not self._file.exists() or not (found := self._file.stat()).st_size:
+            raise NoDatabase(f"The archive's database {self.name} is {'empty' if self._file.exists() else 'missing'}")
+        if self._inode not in (None, found.st_ino):
+            raise Unavailable(f"The archive's database {self.name} has been replaced: start copydetect again.")
+        return found.st_ino
+
+    def _migrate(self, create: bool) -> None:
         if (revision := self._revision()) == schema.REVISION:
             return
+        if not revision and not create:
+            raise NoDatabase(f"The archive's database {self.name} is empty")
         if revision and revision > schema.REVISION:
             raise CopydetectError(f"The archive {self.name} was written by a newer copydetect: upgrade this one.")
         from alembic import command, config  # slow to import, and seldom needed
@@ -158,6 +192,7 @@ class Database:
             if self._file:
                 self._outside_transaction("PRAGMA journal_mode=WAL")
             with self._faults(), self._writer.begin() as connection:
+                self._limit_waits(connection)
                 options = config.Config(attributes={"connection": connection})
                 options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
                 command.upgrade(options, "head")
@@ -165,9 +200,11 @@ class Database:
     @contextmanager
     def _faults(self) -> Iterator[None]:
         try:
+            if self._inode is not None:
+                self._require_file()
             yield
         except (DBAPIError, PoolTimeout, OSError) as error:
-            refused = getattr(getattr(error, "orig", None), "sqlstate", "") == "42501"  # insufficient privilege
+            refused = getattr(getattr(error, "orig", None), "sqlstate", "") in _UNUSABLE
             if isinstance(error, IntegrityError | ProgrammingError) and not refused:
                 raise
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
@@ -189,7 +226,10 @@ def database_url(setting: str | None, root: Path, default: Path) -> sa.URL:
 
 def _postgresql(url: sa.URL) -> sa.Engine:
     url = url.set(query={"connect_timeout": "10", **url.query})
-    return sa.create_engine(url, pool_pre_ping=True, max_overflow=32, hide_parameters=True)
+    # Behind a pooler, a prepared statement would be looked for in another session.
+    return sa.create_engine(
+        url, connect_args={"prepare_threshold": None}, pool_pre_ping=True, max_overflow=32, hide_parameters=True
+    )
 
 
 def _sqlite(file: Path, durable: bool) -> sa.Engine:

@@ -1,26 +1,49 @@
 """Removing photos for good: first their rows, then their bytes."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from copydetect.archive import photos, shards
+from copydetect.archive import customers, datasets, photos, rechecks, settled, shards
 from copydetect.archive.changes import Kind, change_row
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.datasets import STRAY, in_order
-from copydetect.archive.rows import hashed
-from copydetect.archive.schema import changes, dataset_photos, files, forgotten, matches, records, unreadable, vectors
+from copydetect.archive.reviews import Reviews
+from copydetect.archive.rows import hashed, hashes_of
+from copydetect.archive.schema import (
+    candidates,
+    changes,
+    dataset_photos,
+    files,
+    forgotten,
+    matches,
+    records,
+    unreadable,
+    uploads,
+    vectors,
+)
 from copydetect.archive.schema import shards as shard_rows
 from copydetect.archive.values import CATALOGUE, Forgotten
 from copydetect.errors import CopydetectError
+from copydetect.photos.ids import id_key
 from copydetect.storage import Store
 
 Condition = sa.ColumnElement[bool]
 _ERASED_AT_ONCE = 20  # other writers wait meanwhile
+_TOO_MANY = (
+    "The retention period would forget {due:,} of {held:,} photos at once, all that date from before "
+    "{before:%Y-%m-%d}, so it has forgotten none. Check the clock, the claims' dates and archive.retention_days. "
+    "If they are right: copydetect tidy --yes"
+)
+
+
+class Unconfirmed(CopydetectError):
+    """Retention would take most of the archive, and nobody has said that it may."""
 
 
 @dataclass
@@ -37,51 +60,87 @@ class Forgetting:
         self._database, self._store, self._downloads = database, store, downloads
 
     def forget(self, claim: str, customer: str) -> Forgotten:
-        if bool(claim) == bool(customer):
+        if bool(id_key(claim)) == bool(id_key(customer)):
             raise CopydetectError("Name either one claim or one customer to forget.")
-        if claim:
-            return self._remove(lambda table: table.c.claim == claim, dataset_photos.c.claim == hashed(claim))
-        return self._remove(lambda table: table.c.customer == customer, dataset_photos.c.customer == hashed(customer))
+        tally, claims = _Tally(), [id_key(claim)]
+        if id_key(claim):
+            self._remove(tally, lambda table: table.c.claim.in_(claims), dataset_photos.c.claim.in_(hashes_of(claim)))
+        else:
+            # What names the customer goes last, so that after a crash it still leads to the rest.
+            claims = customers.claims_of(self._database, id_key(customer))
+            for some in chunked(claims, PAGE):
+                self._remove(tally, partial(customers.unnamed_in, some), datasets.unnamed_in(some))
+            named = partial(customers.named, id_key(customer))
+            self._remove(tally, named, sa.or_(*datasets.of_customer(customer)))
+        return replace(self._finish(tally), notes=tuple(Reviews(self._database).mentioning([customer, *claims])))
 
-    def expire(self, before: datetime) -> Forgotten:
+    def expire(self, before: datetime, *, confirmed: bool = False) -> Forgotten:
         """Forget what was submitted, or else added, before then. The catalogue is the shop's own, and stays."""
-        return self._remove(
+        if not confirmed and (doubt := self.doubt(before)):
+            raise Unconfirmed(doubt)
+        self._remove(
+            tally := _Tally(),
             lambda table: sa.and_(table.c.moment < before, table.c.source != CATALOGUE),
             dataset_photos.c.submitted_at < before,
         )
+        return self._finish(tally)
+
+    def doubt(self, before: datetime) -> str:
+        """Why `expire` would stop and ask, if it would: a wrong clock or wrong dates take most photos at once."""
+        of_claims = sa.select(sa.func.count()).where(records.c.source != CATALOGUE)
+        # Datasets made from folders may be all that a workspace has.
+        of_datasets = sa.select(sa.func.count(dataset_photos.c.digest.distinct())).where(~dataset_photos.c.forgotten)
+        with self._database.read() as connection:
+            for query, moment in ((of_claims, records.c.moment), (of_datasets, dataset_photos.c.submitted_at)):
+                if held := connection.execute(query).scalar_one():
+                    due = connection.execute(query.where(moment < before)).scalar_one()
+                    return _TOO_MANY.format(due=due, held=held, before=before) if 2 * due > held else ""
+        return ""
 
     def forget_files(self, digests: Collection[str]) -> Forgotten:
         """Forget every record with one of these contents."""
         held = records.c.file_id.in_(sa.select(files.c.id).where(files.c.digest.in_(digests)).correlate(None))
-        return self._remove(lambda table: held if table is records else sa.false(), sa.false())
+        self._remove(tally := _Tally(), lambda table: held if table is records else sa.false(), sa.false())
+        return self._finish(tally)
 
     def erase(self) -> None:
         """Delete the bytes that no record holds any more. Finishes what a crash or an outage has left undone."""
         pending = sa.select(forgotten.c.digest).where(~forgotten.c.erased).limit(_ERASED_AT_ONCE)
         while digests := {row.digest for row in self._database.rows(pending)}:
             with self._database.write() as transaction:  # so that nobody adds the same bytes meanwhile
-                for digest in digests - _held(transaction, digests):
+                for digest in digests:
+                    if _held(transaction, [digest]):  # one by one, so that PostgreSQL hears from us however slow S3 is
+                        continue
                     self._store.delete(photos.photo_key(digest))
                     if self._downloads:
                         (self._downloads / digest).unlink(missing_ok=True)
                 transaction.execute(forgotten.update().where(forgotten.c.digest.in_(digests)).values(erased=True))
 
     def sweep(self, before: datetime) -> None:
-        """Delete the files written before then that no row names: a process died before it could commit them."""
+        """Delete what a process wrote before then, and died before it could commit.
+
+        A photo that this database never heard of stays: it may be an older copy of the one that did.
+        """
+        self.abandon_uploads(before)
         in_use = {row.key for row in self._database.rows(sa.select(shard_rows.c.key))}
         stray = [key for key, written in self._store.keys(shards.FOLDER) if written < before and key not in in_use]
-        old = (key for key, written in self._store.keys(photos.FOLDER) if written < before)
-        for some in chunked(old, PAGE):
-            digests = {key.rpartition("/")[2] for key in some}  # or half-written files' names
-            with self._database.write() as transaction:
-                # Marked, not just deleted: an add that is about to commit one of them then puts its bytes again.
-                _mark(transaction, {(digest, STRAY) for digest in digests - _held(transaction, digests)})
+        stray += [key for key, written in self._store.keys(photos.FOLDER) if written < before and key.endswith(".part")]
         for key in stray:
             self._store.delete(key)
+
+    def abandon_uploads(self, before: datetime) -> None:
+        """Delete the photos that were on their way in before then, and that no record holds."""
+        old = sa.select(uploads.c.digest).where(uploads.c.at <= before).limit(PAGE)
+        while True:
+            with self._database.write() as transaction:
+                if not (digests := set(transaction.execute(old).scalars())):
+                    break
+                # Marked, not just deleted: an add that is about to commit one of them then puts its bytes again.
+                _mark(transaction, {(digest, STRAY) for digest in digests - _held(transaction, digests)})
+                transaction.execute(uploads.delete().where(uploads.c.digest.in_(digests)))
         self.erase()
 
-    def _remove(self, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> Forgotten:
-        tally = _Tally()
+    def _remove(self, tally: _Tally, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> None:
         chosen = sa.select(records.c.id, records.c.claim, files.c.digest).join_from(records, files)
         while True:  # in short transactions, so that claims keep arriving
             with self._database.write() as transaction:
@@ -99,15 +158,19 @@ class Forgetting:
                 _flag(transaction, keys, tally)
         earlier = sa.select(dataset_photos.c.version).where(in_datasets).distinct()
         tally.versions.update(row.version for row in self._database.rows(earlier))
+
+    def _finish(self, tally: _Tally) -> Forgotten:
         self.erase()
-        if tally.records:
-            self._database.flush_log()
-        kept = len(tally.touched - tally.gone)
-        return Forgotten(tally.records, tally.matches, tuple(sorted(tally.gone)), kept, in_order(tally.versions))
+        gone, kept, versions = tuple(sorted(tally.gone)), len(tally.touched - tally.gone), in_order(tally.versions)
+        return Forgotten(tally.records, tally.matches, gone, kept, versions, in_log=not self._database.flush_log())
 
 
 def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _Tally) -> None:
     ids, digests = [row.id for row in rows], {row.digest for row in rows}
+    settled.keep(transaction, ids)
+    # An answer holds only a few of a photo's senders, so without these it may be short of others who remain.
+    matched = sa.select(candidates.c.record_id).where(candidates.c.reference_id.in_(ids), candidates.c.match_id > 0)
+    rechecks.schedule(transaction, records.c.id.in_(matched))
     for end in (matches.c.query_id, matches.c.reference_id):
         tally.matches += transaction.execute(matches.delete().where(end.in_(ids))).rowcount
     transaction.execute(records.delete().where(records.c.id.in_(ids)))

@@ -28,7 +28,7 @@ from sqlalchemy import (
 
 from copydetect.archive.values import in_utc
 
-REVISION = "0001"
+REVISION = "0002"
 Id = BigInteger().with_variant(Integer, "sqlite")  # only there does a key become SQLite's own row number
 
 
@@ -71,7 +71,8 @@ def _submission() -> list[Column[Any]]:
     return [
         _id(),
         _required("key", Text, unique=True),
-        *(_required(name, Words, index=True) for name in ("claim", "customer", "order")),
+        *(_required(name, Words, index=True) for name in ("claim", "customer", "order")),  # as `id_key` gives them
+        Column("sent", JSON(none_as_null=True)),  # those of the three that were sent in another spelling
         *(_required(name, Words) for name in ("name", "product", "category", "source", "shoot", "owner", "search")),
         Column("submitted_at", Moment),
         _required("extra", JSON),
@@ -89,6 +90,8 @@ state = Table(
     _id(),
     *(_required(name, Id) for name in ("changes", "files", "files_gone", "records", "matches", "reviews", "turns")),
 )
+identity = Table("identity", metadata, Column("id", Text, primary_key=True))  # one row, which the store repeats
+uploads = Table("uploads", metadata, Column("digest", Text, primary_key=True), _required("at", Moment))
 changes = Table(
     "changes",
     metadata,
@@ -116,6 +119,8 @@ records = Table(
     Column("verdict", Text),  # once it has been
     Index("ix_records_holders", "file_id", "source", "moment", "id"),
 )
+lost = Table("lost", metadata, _part_of("file_id", "files", primary_key=True))  # missing or damaged when last read
+rechecks = Table("rechecks", metadata, _part_of("record_id", "records", primary_key=True))
 unreadable = Table("unreadable", metadata, *_submission(), _required("error", Words))
 encoders = Table(
     "encoders",
@@ -175,6 +180,17 @@ reviews = Table(
     _required("note", Words),
     _required("at", Moment),
     _required("undo", Boolean),
+)
+settled = Table(
+    "settled",  # a decided pair whose other photo has been forgotten
+    metadata,
+    _id(),  # the pair's
+    _part_of("record_id", "records", index=True),
+    *(_required(name, Text) for name in ("verdict", "decision")),
+    _required("reviewer", Words),
+    _required("score", Double),
+    _required("decided_at", Moment),
+    _required("told", Boolean),
 )
 tokens = Table(
     "tokens",

@@ -1,7 +1,6 @@
 """The detector's commands and their flags. A command's own module is imported only when it runs."""
 
 import argparse
-import unicodedata
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -36,14 +35,21 @@ def register(subparsers: Any) -> None:
     whose = forget.add_mutually_exclusive_group(required=True)
     whose.add_argument("--claim", type=_id, metavar="ID", help="one claim")
     whose.add_argument("--customer", type=_id, metavar="ID", help="all the claims of one customer")
+    whose.add_argument("--note", type=int, metavar="N", help="the text of a reviewer's note that forget has named")
 
+    export = command("export", "export", "print as JSON what the archive holds on a customer")
+    export.add_argument("--customer", type=_id, required=True, metavar="ID", help="the person who asks")
+    export.add_argument("--photos", type=Path, metavar="FOLDER", help="also write their photos to this new folder")
+
+    command("verify", "verify", "read every stored file, and name those that are missing or damaged")
     backup = command("backup", "upkeep", "copy the archive to a folder, while it stays in use")
     backup.add_argument("folder", type=Path, metavar="FOLDER", help="a new or empty folder")
     restore = command("restore", "upkeep", "fill an empty archive, on any database and storage, from a backup")
     restore.add_argument(
         "folder", type=Path, metavar="FOLDER", help="a backup, or a workspace with an embedded archive"
     )
-    command("tidy", "upkeep", "apply the retention period, and delete old indexes and stray files")
+    tidy = command("tidy", "upkeep", "apply the retention period, and delete old indexes and stray files")
+    tidy.add_argument("--yes", action="store_true", help="even if the retention period takes most of the archive")
 
 
 def _late(module: str, function: str) -> Callable[[argparse.Namespace], int]:
@@ -67,8 +73,9 @@ def _add_input(parser: argparse.ArgumentParser, metavar: str) -> None:
     )
     add("--encoding", default="utf-8", metavar="NAME", help="the manifest's encoding, such as cp1252 (default: utf-8)")
     add("--sheet", default="", metavar="NAME", help="the workbook's sheet, where several list photos")
-    add("--date-order", choices=("dmy", "mdy"), help="whether 03/04/2026 has the day or the month first")
+    add("--date-order", choices=("dmy", "mdy", "ymd"), help="the order of day, month and year in 03/04/26")
     add("--timezone", metavar="AREA/CITY", help="the zone of times that name none (default: UTC)")
+    add("--catalogue", action="store_true", help="every photo is the shop's own picture, and only a reference")
     add("--download", action="store_true", help="fetch and cache the photos that the manifest links to")
 
 
@@ -91,6 +98,8 @@ def _path(text: str) -> Path:
 
 
 def _id(text: str) -> str:
-    if not text.strip():
-        raise argparse.ArgumentTypeError("the id is empty")
-    return unicodedata.normalize("NFC", text.strip())  # as a manifest's cells are read
+    from copydetect.photos.ids import known_id  # its package loads the decoders, which --help has no need of
+
+    if not known_id(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is empty, or stands for an unknown id")
+    return text.strip()

@@ -5,13 +5,13 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from copydetect.archive import Archive, Forgotten, Live, MatchFilter
 from copydetect.decision import Verdict
-from copydetect.detector import promotion, upkeep
+from copydetect.detector import promotion, rechecking, upkeep
 from copydetect.detector.checking import Checking
 from copydetect.detector.engines import Engines, encoder_of
 from copydetect.detector.grouping import groups_of, originals_first
@@ -138,14 +138,17 @@ class Detector:
     def forget(self, *, claim: str = "", customer: str = "") -> Forgotten:
         return self._dropped(self.archive.forget(claim=claim, customer=customer))
 
-    def expire(self, days: int | None = None) -> Forgotten:
-        """Forget the claims' photos that are older than `days`, by default the retention period if there is one."""
-        if not (days := days or self._engines.settings.archive.retention_days):
+    def expire(self, days: int | None = None, *, confirmed: bool = False) -> Forgotten:
+        """Forget the claims' photos that are older than `days`, by default the retention period if there is one.
+
+        Raises Unconfirmed if that is most of them.
+        """
+        if not (before := upkeep.cutoff(self._engines, days)):
             return Forgotten()
-        return self._dropped(self.archive.forgetting.expire(datetime.now(UTC) - timedelta(days)))
+        return self._dropped(self.archive.forgetting.expire(before, confirmed=confirmed))
 
     def status(self) -> Status:
-        return upkeep.status(self.archive)
+        return upkeep.status(self._engines)
 
     def make_live(
         self,
@@ -176,6 +179,10 @@ class Detector:
     def build_shards(self, encoder: str, part: int = 0, parts: int = 1) -> int:
         """One worker's share of the index that `make_live` would build. Returns the number of shards."""
         return self._engines.sharding.build_part(encoder, part, parts)
+
+    def recheck(self) -> None:
+        """Bring up to date the stored answers that a forgotten photo, or a lost one that is back, bears on."""
+        rechecking.recheck(self._engines)
 
     def maintain(self) -> None:
         """Keep the previous release ready for a rollback, and the index grown. Cheap when nothing is due."""
@@ -223,6 +230,7 @@ class Detector:
 
     def _dropped(self, forgotten: Forgotten) -> Forgotten:
         self._engines.forget(forgotten.digests)
+        rechecking.recheck_or_postpone(self._engines)
         return forgotten
 
 

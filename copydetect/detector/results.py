@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from copydetect.archive import Candidate, Live, Match, Pair, Record
+from copydetect.archive import Candidate, Live, Match, Pair, Record, Settled
 from copydetect.decision import Verdict
 from copydetect.embedding import Description
 from copydetect.photos import Entry
@@ -24,10 +24,16 @@ class Result:
     record: Record | None = None
     new: bool = False
     timings: dict[str, float] = field(default_factory=dict, compare=False)
+    settled: tuple[Settled, ...] = ()  # of a record that was sent again
 
     @property
     def flagged(self) -> bool:
         return self.verdict.flagged
+
+    @property
+    def uncompared(self) -> tuple[Match, ...]:
+        """The candidates whose files are lost. The verdict leaves them out of account."""
+        return tuple(match for match in self.matches if not match.compared)
 
     @property
     def score(self) -> float:

@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from more_itertools import chunked
+
 from copydetect.archive import Archive, Live
+from copydetect.archive.database import PAGE
 from copydetect.detector import promotion
 from copydetect.detector.engines import Engines
+from copydetect.detector.rechecking import recheck
 from copydetect.detector.results import Status
 from copydetect.storage import Damaged, Missing
+
+_SAMPLE = 20  # photos that `status` reads; `verify` reads them all
 
 
 def maintain(engines: Engines) -> None:
@@ -16,14 +22,18 @@ def maintain(engines: Engines) -> None:
         if not taken:
             return
         archive.forgetting.erase()
+        archive.database.flush_log()
         for turn in filter(None, (archive.releases.live(), archive.releases.previous())):
             if _backlog(archive, turn):
                 engines.embed(engines.release(turn.release))
             engines.sharding.grow(turn.encoder, wait=False)
+        recheck(engines)
 
 
 def tidy(engines: Engines, grace: timedelta) -> None:
     archive, before = engines.archive, datetime.now(UTC) - grace
+    for some in chunked(archive.losses.known(), PAGE):  # they may have been put back
+        archive.losses.examine(some)
     with archive.lock(promotion.LOCK):
         ready = {turn.encoder for turn in (archive.releases.live(), archive.releases.previous()) if turn}
         for encoder, used_at in archive.vectors.encoders().items():
@@ -37,23 +47,32 @@ def tidy(engines: Engines, grace: timedelta) -> None:
     maintain(engines)
 
 
-def status(archive: Archive) -> Status:
+def cutoff(engines: Engines, days: int | None = None) -> datetime | None:
+    """The moment `days` ago, by default the start of the retention period if there is one."""
+    days = days or engines.settings.archive.retention_days
+    return datetime.now(UTC) - timedelta(days) if days else None
+
+
+def status(engines: Engines) -> Status:
+    archive = engines.archive
     live, previous = archive.releases.live(), archive.releases.previous()
     photos, files = archive.records.count(), archive.changes.head().files
+    archive.losses.examine_some(_SAMPLE)
     if not live:
-        return Status(photos, files, 0, 0, None, None, 0, True, ("No release is live yet: run `copydetect retrain`.",))
-    backlog, lost = _backlog(archive, live), archive.vectors.lost(live.encoder)
-    index_problems = [*_index_problems(archive, live, backlog, lost)]
+        problems = "No release is live yet: run `copydetect retrain`.", *_other_problems(engines, None)
+        return Status(photos, files, 0, 0, None, None, 0, True, problems)
+    backlog, unindexed = _backlog(archive, live), archive.vectors.lost(live.encoder)
+    index_problems = [*_index_problems(archive, live, backlog, sorted({*unindexed, *archive.losses.known()}))]
     return Status(
         photos,
         files,
-        files - backlog - len(lost),
+        files - backlog - len(unindexed),
         len(archive.shards.of(live.encoder)),
         live,
         previous,
         _backlog(archive, previous) if previous else 0,
         not index_problems,
-        (*index_problems, *_other_problems(archive, live)),
+        (*index_problems, *_other_problems(engines, live)),
     )
 
 
@@ -64,21 +83,25 @@ def _backlog(archive: Archive, turn: Live) -> int:
 def _index_problems(archive: Archive, live: Live, backlog: int, lost: list[str]) -> Iterator[str]:
     if backlog:
         yield f"Photos not yet embedded by the live release: {backlog:,}. The next check embeds them."
-    if lost:
-        yield (
-            f"Photos whose files are missing or damaged: {len(lost):,}, such as {lost[0]}. "
-            "Put the files back from a backup, then run `copydetect tidy`."
-        )
     for shard in archive.shards.of(live.encoder):
         try:
             archive.shards.file(shard)
         except (Missing, Damaged) as error:
             yield f"The index file {error}. The next check by a new process rebuilds it."
+    if lost:
+        yield (
+            f"Photos whose files are missing or damaged: {len(lost):,}, such as {lost[0]}. "
+            "`copydetect verify` lists them."
+        )
 
 
-def _other_problems(archive: Archive, live: Live) -> Iterator[str]:
+def _other_problems(engines: Engines, live: Live | None) -> Iterator[str]:
+    archive = engines.archive
+    if (before := cutoff(engines)) and (doubt := archive.forgetting.doubt(before)):
+        yield doubt
     try:
-        archive.releases.folder(live.release)
+        if live:
+            archive.releases.folder(live.release)
     except Damaged as error:
         yield str(error)
     if versions := archive.datasets.holding_forgotten():
