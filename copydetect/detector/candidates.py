@@ -1,14 +1,17 @@
 """Choosing the ten photos that a query is verified against."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from copydetect.archive import Archive, Candidate
+from copydetect.archive import Archive, Candidate, Record
 from copydetect.archive.holders import Asker
 from copydetect.embedding import Description
 from copydetect.embedding.framing import unframed
+from copydetect.embedding.spotting import Spotted, rare_agreement
 from copydetect.index import DEPTH, Index
 
 CANDIDATES = 10
@@ -16,6 +19,11 @@ ALIKE = 3  # places for one photo, however often it was sent
 # The search deepens while the claim's own photos or one photo's twins fill it. A claim holds up to 1,000 photos.
 _DEPTHS = (DEPTH, 256, 2048, 8192)
 _TWIN_COSINE = 0.97
+# Places for the sheets whose ink agrees best. The embedding keeps the rest: a chat's text says nothing of its photo.
+_BY_INK = 5
+# The search for a form's sheets deepens while they are this share of what it was asked for.
+_FORM_DEPTHS, _FORM_SHARE = (256, 2048), 1 / 16
+_SAME_INK = 0.5  # of the best agreement: with more, a sheet is likely one more copy
 
 Ranked = tuple[float, int, Description]  # with its similarity and its record's id
 
@@ -30,13 +38,21 @@ class Shortlist(NamedTuple):
 def find_candidates(
     archive: Archive, index: Index, encoder: str, query: Description, asker: Asker, skip: Collection[int] = ()
 ) -> Shortlist:
-    """The most similar first, by the stored vectors and not the compressed ones. One record stands for each file."""
+    """The most similar first, by the stored vectors and not the compressed ones. One record stands for each file.
+
+    Paperwork is the exception: the sheets whose ink agrees best come before the rest, the best first.
+    """
     found: dict[int, Description] = {}
     asked: set[int] = set()
+
+    def fetch(nearest: set[int]) -> dict[int, Description]:
+        new = nearest - asked
+        asked.update(new)
+        return archive.holders.first(encoder, new, asker)
+
     for depth in _DEPTHS:
         nearest, more = search_views(index, query, depth)
-        found |= archive.holders.first(encoder, nearest - asked, asker)
-        asked |= nearest
+        found |= fetch(nearest)
         others = unframed([query, *found.values()])[1:]
         query = query.among(others)
         ranked = [
@@ -45,7 +61,52 @@ def find_candidates(
         families = _families(sorted(ranked, key=_order))
         if not more or sum(min(len(family), ALIKE) for family in families) >= CANDIDATES:
             break
-    records = archive.holders.records([id for family in families for _, id, _ in family])
+    inks = {id: ink for id, ink in _same_form(index, query, found, fetch).items() if id not in skip}
+    by_ink = sorted(inks, key=lambda id: (-inks[id], id))[:DEPTH]
+    records = archive.holders.records({*by_ink, *(id for family in families for _, id, _ in family)})
+    best = _by_embedding(families, records, asker)
+
+    if by_ink := [id for id in by_ink if id in records]:
+        copies = [id for id in by_ink if inks[id] >= _SAME_INK * inks[by_ink[0]]]
+        earliest = min(copies, key=lambda id: records[id].precedence)
+        by_ink = list(dict.fromkeys([*by_ink[: _BY_INK - 1], earliest, *by_ink]))[:_BY_INK]
+    described = {id: other for _, id, other in best}
+    listed = list(dict.fromkeys([*by_ink, *described]))[:CANDIDATES]
+    # What a form's sheets share is no frame: it is most of a copy too. Only the query can show such a sheet to be one.
+    described |= {id: unframed([query, found[id]])[1] for id in listed if id in inks}
+    candidates = [Candidate(records[id], query.similarity(described[id]), described[id]) for id in listed]
+    candidates[len(by_ink) :] = sorted(candidates[len(by_ink) :], key=lambda one: (-one.similarity, one.record.id))
+    return Shortlist(replace(query, page=None), tuple(candidates))
+
+
+def _same_form(
+    index: Index, query: Description, found: dict[int, Description], fetch: Callable[[set[int]], dict[int, Description]]
+) -> dict[int, float]:
+    """For each sheet of the query's form, how well the ink agrees that few of them share. Adds them to `found`.
+
+    The embedding can't read, so the source may be anywhere among them.
+    """
+
+    def spot(others: dict[int, Description]) -> dict[int, Spotted]:
+        signatures = {id: other.signature for id, other in others.items() if other.signature}
+        spotted = query.page.spot(list(signatures.values())) if query.page else []
+        return {id: one for id, one in zip(signatures, spotted, strict=False) if one.same_form}
+
+    if not (siblings := spot(found)):
+        return {}
+    likeness = np.mean([(query.probes @ found[id].vectors.T).max(1) for id in siblings], axis=0)
+    probe = query.probes[likeness.argmax(), None]
+    for searched, depth in pairwise((DEPTH, *_FORM_DEPTHS)):
+        if len(siblings) < _FORM_SHARE * searched:
+            break
+        deeper = fetch(set(index.search(probe, depth)[0]))
+        siblings |= spot(deeper)
+        found |= deeper
+    return dict(zip(siblings, rare_agreement(list(siblings.values())).tolist(), strict=True))
+
+
+def _by_embedding(families: list[list[Ranked]], records: dict[int, Record], asker: Asker) -> list[Ranked]:
+    """The ten that deserve a place, the asker's own bytes first."""
     chosen: list[Ranked] = []
     spare: list[Ranked] = []
     for family in families:
@@ -57,8 +118,7 @@ def find_candidates(
         chosen += by_merit[:ALIKE]
         spare += by_merit[ALIKE:]
     chosen.sort(key=lambda member: (records[member[1]].digest != asker.digest, _order(member)))
-    best = sorted([*chosen, *sorted(spare, key=_order)][:CANDIDATES], key=_order)
-    return Shortlist(query, tuple(Candidate(records[id], similarity, other) for similarity, id, other in best))
+    return [*chosen, *sorted(spare, key=_order)][:CANDIDATES]
 
 
 def search_views(index: Index, query: Description, depth: int = DEPTH) -> tuple[set[int], bool]:

@@ -7,6 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from copydetect.embedding.signature import Signature
+from copydetect.embedding.spotting import Page
+
 DIMENSION = 256
 TURNS = 4
 # No similarity is under this, unless one of its views is muted.
@@ -16,6 +19,9 @@ _CROWD, _CROWD_CEILING = 6, 0.35
 _SWAPPED = np.array([*range(DIMENSION - 2), DIMENSION - 1, DIMENSION - 2])
 # A stored view, in the first format: its quad, then its vector.
 _STORED = np.dtype([("quad", "<f4", (4, 2)), ("vector", "<f2", (DIMENSION,))])
+# Begins a description with a signature, and as a float32 is no quad's corner. Then come the number of views, in one
+# byte, the views and the signature.
+_SIGNED = b"ink\xff"
 
 
 class Pairing(NamedTuple):
@@ -47,6 +53,9 @@ class Description:
     `quads` is (V, 4, 2) in unit coordinates, `vectors` is float32 (V, DIMENSION) for the index, and `probes` is what
     to search with: one a view or, for a query, one for each view's four quarter turns. `crowd` is (V, 1), or 0 for a
     photo that has met no archive.
+
+    Paperwork has a `signature`, unless it was stored without one. As a query it also has its `page`, on which others'
+    signatures are spotted, and its last `unstored` views are sheets that it shows.
     """
 
     quads: np.ndarray = field(repr=False)
@@ -54,6 +63,9 @@ class Description:
     probes: np.ndarray = field(repr=False)
     sufficient: bool = True
     crowd: np.ndarray | float = field(default=0.0, repr=False)
+    signature: Signature | None = field(default=None, repr=False)
+    page: Page | None = field(default=None, repr=False)
+    unstored: int = 0
 
     @cached_property
     def content(self) -> np.ndarray:
@@ -94,13 +106,21 @@ class Description:
         return (self.probes @ other.vectors.T).reshape(len(self.vectors), -1, len(other.vectors))
 
     def to_bytes(self) -> bytes:
-        """Without the quarter turns, which only a query needs."""
-        stored = np.empty(len(self.vectors), _STORED)
-        stored["quad"], stored["vector"] = self.quads, self.vectors
-        return stored.tobytes()
+        """Without what only a query needs."""
+        views = len(self.vectors) - self.unstored
+        stored = np.empty(views, _STORED)
+        stored["quad"], stored["vector"] = self.quads[:views], self.vectors[:views]
+        if not self.signature:
+            return stored.tobytes()
+        return _SIGNED + bytes([views]) + stored.tobytes() + self.signature.to_bytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
+        signature = None
+        if data[: len(_SIGNED)] == _SIGNED:
+            start = len(_SIGNED) + 1
+            end = start + data[start - 1] * _STORED.itemsize
+            data, signature = data[start:end], Signature.from_bytes(data[end:])
         stored = np.frombuffer(data, _STORED)
         vectors = stored["vector"].astype(np.float32)
-        return cls(stored["quad"].copy(), vectors, as_probes(vectors), len(stored) > 0)
+        return cls(stored["quad"].copy(), vectors, as_probes(vectors), len(stored) > 0, signature=signature)

@@ -9,12 +9,14 @@ import cv2
 import numpy as np
 
 from copydetect.embedding.description import Description
-from copydetect.locator.quads import area, between_quads, overlap, project
+from copydetect.locator.quads import UNIT, area, between_quads, overlap, project
 
 _SAME, _DIFFERENT = 0.7, 0.45  # cosines of two views
 _SAME_SLOT = 0.3  # overlap
 # A slot much smaller than what the two share is itself the advert, and photos that fill a picture are a collage.
 _SMALLEST_SLOT, _COLLAGE = 0.4, 0.5
+# The share of its box that a slot fills. The scraps that the locator cuts from paperwork are far less square.
+_RECTANGULAR = 0.85
 _MOST_PICTURES, _MOST_TRIES = 128, 100
 
 
@@ -65,7 +67,16 @@ def _slot_differs(a: Description, shared_a: int, b: Description, shared_b: int) 
     return any(
         cv2.isContourConvex(moved) and overlap(moved, slot) > _SAME_SLOT
         for slot in b.quads[1:][different.all(0)]
-        if area(slot) > smallest
+        if area(slot) > smallest and _is_rectangle(slot, end)
         for other in a.quads[1:][different.all(1)]
+        if _is_rectangle(other, start)
         for moved in (project(guess, other).astype(np.float32) for guess in guesses)
+    )
+
+
+def _is_rectangle(quad: np.ndarray, shared: np.ndarray) -> bool:
+    """Whether it stands square in the picture or, as on a page seen at an angle, square with the shared view."""
+    return any(
+        area(one) > _RECTANGULAR * np.ptp(one, axis=0).prod()
+        for one in (quad, project(between_quads(shared, UNIT), quad))
     )

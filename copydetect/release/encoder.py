@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 import torch
 
@@ -12,16 +13,20 @@ from copydetect.devices import as_batch, choose_device, for_inference, quickest_
 from copydetect.embedding.description import TURNS, Description, as_probes
 from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.embedding.normalisation import Normalisation
+from copydetect.embedding.paper import Paper
 from copydetect.embedding.restore import is_blank, prepare
+from copydetect.embedding.signature import Signature
+from copydetect.embedding.spotting import Page
 from copydetect.locator.locate import locate
 from copydetect.locator.network import LocatorNetwork
-from copydetect.locator.quads import UNIT, sides, straighten
+from copydetect.locator.quads import UNIT, overlap, sides, straighten
 from copydetect.photos import Photo
 from copydetect.release import files
 from copydetect.release.batching import Batched, Forward
 
 SMALLEST_SIDE = 24
 _BATCH = 32
+_SAME_VIEW = 0.8  # overlap
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,24 @@ class Networks:
         )
 
 
+class _Ink(NamedTuple):
+    signature: Signature | None = None
+    page: Page | None = None
+    sheets: np.ndarray = np.zeros((0, 4, 2), np.float32)
+
+
+def _read(photo: Photo, views: np.ndarray, query: bool) -> _Ink:
+    """What paperwork has beside its views. Only a query gets a view of its sheet, so stored vectors never differ."""
+    grey = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY)
+    if not len(views) or not (paper := Paper.of(grey)).printed:
+        return _Ink()
+    ink = _Ink(Signature.of(grey), Page(grey) if query else None)
+    sheet = paper.sheet() if query else None
+    if sheet is None or any(overlap(sheet, view) > _SAME_VIEW for view in views):
+        return ink
+    return ink._replace(sheets=sheet[None])
+
+
 class Encoder:
     """Two encoders with one `id` give the same vectors."""
 
@@ -82,14 +105,24 @@ class Encoder:
     def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
         assert self.normalisation is not None
         turns = TURNS if query else 1
-        quads = [self.views_of(photo) for photo in photos]
+        located = [self.views_of(photo) for photo in photos]
+        inks = [_read(photo, own, query) for photo, own in zip(photos, located, strict=True)]
+        quads = [np.concatenate([own, ink.sheets]) for own, ink in zip(located, inks, strict=True)]
         embeddings = self.embed(
             [(photo.pixels, quad) for photo, own in zip(photos, quads, strict=True) for quad in own], turns
         )
         vectors = np.split(self.normalisation.apply(embeddings), np.cumsum([len(own) * turns for own in quads]))
         return [
-            Description(own, found[::turns].copy(), as_probes(found), len(own) > 0)
-            for own, found in zip(quads, vectors, strict=False)
+            Description(
+                own,
+                found[::turns].copy(),
+                as_probes(found),
+                sufficient=len(own) > 0,
+                signature=ink.signature,
+                page=ink.page,
+                unstored=len(ink.sheets),
+            )
+            for own, found, ink in zip(quads, vectors, inks, strict=False)
         ]
 
     def views_of(self, photo: Photo) -> np.ndarray:
