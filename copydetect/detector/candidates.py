@@ -10,8 +10,8 @@ import numpy as np
 from copydetect.archive import Archive, Candidate, Record
 from copydetect.archive.holders import Asker
 from copydetect.embedding import Description
-from copydetect.embedding.framing import unframed
-from copydetect.embedding.spotting import Spotted, rare_agreement
+from copydetect.embedding.framing import lacks_photo, unframed
+from copydetect.embedding.spotting import Spotted, standing_out
 from copydetect.index import DEPTH, Index
 
 CANDIDATES = 10
@@ -61,30 +61,27 @@ def find_candidates(
         families = _families(sorted(ranked, key=_order))
         if not more or sum(min(len(family), ALIKE) for family in families) >= CANDIDATES:
             break
-    inks = {id: ink for id, ink in _same_form(index, query, found, fetch).items() if id not in skip}
-    by_ink = sorted(inks, key=lambda id: (-inks[id], id))[:DEPTH]
-    records = archive.holders.records({*by_ink, *(id for family in families for _, id, _ in family)})
-    best = _by_embedding(families, records, asker)
-
-    if by_ink := [id for id in by_ink if id in records]:
-        copies = [id for id in by_ink if inks[id] >= _SAME_INK * inks[by_ink[0]]]
-        earliest = min(copies, key=lambda id: records[id].precedence)
-        by_ink = list(dict.fromkeys([*by_ink[: _BY_INK - 1], earliest, *by_ink]))[:_BY_INK]
-    described = {id: other for _, id, other in best}
-    listed = list(dict.fromkeys([*by_ink, *described]))[:CANDIDATES]
-    # What a form's sheets share is no frame: it is most of a copy too. Only the query can show such a sheet to be one.
-    described |= {id: unframed([query, found[id]])[1] for id in listed if id in inks}
-    candidates = [Candidate(records[id], query.similarity(described[id]), described[id]) for id in listed]
-    candidates[len(by_ink) :] = sorted(candidates[len(by_ink) :], key=lambda one: (-one.similarity, one.record.id))
-    return Shortlist(replace(query, page=None), tuple(candidates))
+    inks = {id: ink for id, ink in _by_ink(index, query, found, fetch).items() if id not in skip}
+    records = archive.holders.records({*inks, *(id for family in families for _, id, _ in family)})
+    read = _best_by_ink({id: ink for id, ink in inks.items() if id in records}, records)
+    listed = list(dict.fromkeys([*read, *_best_by_embedding(families, records, asker)]))[:CANDIDATES]
+    # What a form's sheets share is no frame, as it is most of a copy too. A page around another photo is one.
+    sheets = [id for id in read if not lacks_photo(query, found[id])]
+    muted = {id: other for _, id, other in ranked}
+    if deeper := [id for id in listed if id not in muted and id not in sheets]:
+        muted |= zip(deeper, unframed([query, *(found[id] for id in (*deeper, *muted))])[1:], strict=False)
+    best = [(query.similarity(found[id]), id, found[id]) for id in sheets]
+    best += sorted(((query.similarity(muted[id]), id, muted[id]) for id in listed if id not in sheets), key=_order)
+    candidates = tuple(Candidate(records[id], similarity, other) for similarity, id, other in best)
+    return Shortlist(replace(query, page=None), candidates)
 
 
-def _same_form(
+def _by_ink(
     index: Index, query: Description, found: dict[int, Description], fetch: Callable[[set[int]], dict[int, Description]]
 ) -> dict[int, float]:
-    """For each sheet of the query's form, how well the ink agrees that few of them share. Adds them to `found`.
+    """The sheets of the query's form whose details agree with it, by how much, the best first.
 
-    The embedding can't read, so the source may be anywhere among them.
+    The embedding can't read, so the source may be anywhere among that form's sheets. All are added to `found`.
     """
 
     def spot(others: dict[int, Description]) -> dict[int, Spotted]:
@@ -102,10 +99,20 @@ def _same_form(
         deeper = fetch(set(index.search(probe, depth)[0]))
         siblings |= spot(deeper)
         found |= deeper
-    return dict(zip(siblings, rare_agreement(list(siblings.values())).tolist(), strict=True))
+    return standing_out(siblings)
 
 
-def _by_embedding(families: list[list[Ranked]], records: dict[int, Record], asker: Asker) -> list[Ranked]:
+def _best_by_ink(inks: dict[int, float], records: dict[int, Record]) -> list[int]:
+    """Of a sheet that was sent many times, the earliest has a place."""
+    if not inks:
+        return []
+    best = list(inks)
+    copies = [id for id in best if inks[id] >= _SAME_INK * inks[best[0]]]
+    earliest = min(copies, key=lambda id: records[id].precedence)
+    return list(dict.fromkeys([*best[: _BY_INK - 1], earliest, *best]))[:_BY_INK]
+
+
+def _best_by_embedding(families: list[list[Ranked]], records: dict[int, Record], asker: Asker) -> list[int]:
     """The ten that deserve a place, the asker's own bytes first."""
     chosen: list[Ranked] = []
     spare: list[Ranked] = []
@@ -118,7 +125,7 @@ def _by_embedding(families: list[list[Ranked]], records: dict[int, Record], aske
         chosen += by_merit[:ALIKE]
         spare += by_merit[ALIKE:]
     chosen.sort(key=lambda member: (records[member[1]].digest != asker.digest, _order(member)))
-    return [*chosen, *sorted(spare, key=_order)][:CANDIDATES]
+    return [id for _, id, _ in (*chosen, *sorted(spare, key=_order))][:CANDIDATES]
 
 
 def search_views(index: Index, query: Description, depth: int = DEPTH) -> tuple[set[int], bool]:

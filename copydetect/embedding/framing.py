@@ -17,6 +17,7 @@ _SAME_SLOT = 0.3  # overlap
 _SMALLEST_SLOT, _COLLAGE = 0.4, 0.5
 # The share of its box that a slot fills. The scraps that the locator cuts from paperwork are far less square.
 _RECTANGULAR = 0.85
+_PHOTO = 0.03  # of a page: a smaller picture is a logo or a thumbnail
 _MOST_PICTURES, _MOST_TRIES = 128, 100
 
 
@@ -42,6 +43,17 @@ def unframed(descriptions: Sequence[Description]) -> list[Description]:
         return one.muted(((one.content @ content[of_frame].T > _SAME) & same_kind).any(1))
 
     return [muted(one) if len(one.vectors) > 1 and of_frame.any() else one for one in descriptions]
+
+
+def lacks_photo(query: Description, other: Description) -> bool:
+    """Whether the query is a page with a photo set into it that the other doesn't show."""
+    located = range(1, len(query.vectors) - query.unstored)
+    return any(
+        area(query.quads[view]) > _PHOTO
+        and _is_rectangle(query.quads[view], UNIT)
+        and (other.content @ query.content[view]).max() < _DIFFERENT
+        for view in located
+    )
 
 
 def is_backdrop(a: Description, view_a: int, b: Description, view_b: int) -> bool:

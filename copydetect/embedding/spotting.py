@@ -4,7 +4,7 @@ The query may be trimmed, scaled or set into a page, but not turned. Its words s
 own boxes then say where to read, so the two needn't break their lines into the same words.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -24,6 +24,7 @@ _BATCH = 128  # signatures, whose words' likeness to the query's then takes some
 _SAME_FORM, _FEWEST_WORDS = 0.25, 3
 _PLACE = 12, 6  # pixels across and down: words whose middles are in one such cell, or the next, fill one field
 _UNSEEN = 2  # sheets taken to disagree in every place, so that a word which stands alone counts as rare
+_STANDS_OUT = 2  # times the median sibling's score, which 98 in 100 sources reach even among six
 
 
 class Spotted(NamedTuple):
@@ -77,7 +78,15 @@ class Page:
         return list(map(Spotted, np.split(laid[shown], ends), np.split(agreement[shown], ends)))
 
 
-def rare_agreement(siblings: Sequence[Spotted]) -> np.ndarray:
+def standing_out(siblings: Mapping[int, Spotted]) -> dict[int, float]:
+    """Those whose words agree with the query well beyond what their form explains, by how much, the best first."""
+    scores = _rare_agreement(list(siblings.values()))
+    usual = np.median([*scores, *[0] * _UNSEEN])
+    ranked = sorted(zip(siblings, scores.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0]))
+    return {id: score for id, score in ranked if score > _STANDS_OUT * usual}
+
+
+def _rare_agreement(siblings: Sequence[Spotted]) -> np.ndarray:
     """For each, how much better its words agree with the query than the others' do in the same places.
 
     The form's own words agree for all and count for little, and so do those under a scribble, which agree for none.

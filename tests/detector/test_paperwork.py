@@ -64,7 +64,7 @@ def test_a_sheet_comes_first_among_its_siblings(detector, edit, source):
     copy = edit(Edited.of(sheet(source)), np.random.default_rng(source), lambda: sheet(0))
     [found] = detector.retrieve([sent("copy", copy.pixels)])
     assert found.candidates[0].record.claim.claim == str(source)
-    assert all(candidate.similarity > 0 for candidate in found.candidates[:5])
+    assert all(candidate.similarity > 0 for candidate in found.candidates)
 
 
 def test_siblings_with_other_goods_pictured_dont_mute_the_source(encoder):
