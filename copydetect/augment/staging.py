@@ -16,11 +16,15 @@ _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)], np.float32)
 
 @dataclass(frozen=True)
 class Placing:
-    """Where goods lie on a ground that spans −1 to 1. `half` is half their longer side, and `turn` is in radians."""
+    """Where goods lie on a ground that spans −1 to 1. `half` is half their longer side, and `turn` is in radians.
+
+    A photo of them shows at least `least_view` of the ground.
+    """
 
     centre: tuple[float, float]
     half: float
     turn: float
+    least_view: float = 0.35
 
     @classmethod
     def anywhere(cls, rng: Rng, largest: float = 0.62) -> Self:
@@ -65,7 +69,7 @@ def shoot(ground: np.ndarray, goods: np.ndarray, placing: Placing, rng: Rng, sid
     size = round(side * min(aspect, 1)), round(side / max(aspect, 1))
     outline = placing.outline(*goods.shape[1::-1])
     snug = np.max(np.abs(_turned(outline, -placing.turn)).max(0) / (np.array(size) / side))
-    half = np.array(size) / side * np.clip(snug * rng.uniform(1.0, 1.55), 0.35, 0.95)
+    half = np.array(size) / side * np.clip(snug * rng.uniform(1.0, 1.55), placing.least_view, 0.95)
     lean = rng.normal(0, 0.04 if rng.random() < 0.5 else 0.13, 2).clip(-0.25, 0.25)
     seen = _CORNERS * half * (1 + _CORNERS @ lean)[:, None]
     seen = _turned(seen, placing.turn * rng.random() + rng.normal(0, 0.1)) + rng.normal(0, 0.04, 2)
@@ -92,8 +96,11 @@ def second_shot(photo: np.ndarray, rng: Rng) -> np.ndarray:
     edge = np.hypot(x / rng.uniform(0.35, 0.7), y / rng.uniform(0.4, 0.8)) + 0.15 * clouds(rng, 5, 48)
     depth = 1 / (1 + np.exp(np.minimum((edge - 1) * 14, 30))) * rng.uniform(0.3, 1) + 0.3 * clouds(rng, 7, 48)
     parallax = depth[..., None] * rng.uniform(0.008, 0.05) * _turned(np.array([1.0, 0]), rng.uniform(0, 7))
-    seen = _CORNERS * rng.uniform(0.65, 0.95) * (1 + _CORNERS @ rng.normal(0, 0.07, 2))[:, None]
-    seen = _turned(seen, rng.normal(0, 0.15)) + rng.normal(0, 0.06, 2)
+    boldness = rng.uniform(0.5, 2)
+    lean = rng.normal(0, 0.07 * boldness, 2).clip(-0.25, 0.25)
+    seen = _CORNERS * rng.uniform(0.55, 0.95) * (1 + _CORNERS @ lean)[:, None]
+    parallax *= boldness
+    seen = _turned(seen, rng.normal(0, 0.15 * boldness**2)) + rng.normal(0, 0.06, 2)
     points = project(between_quads(_CORNERS, seen), np.dstack([x, y]).reshape(-1, 2)).reshape(48, 48, 2) + parallax
     sources = cv2.resize(((points + 1) / 2 * (width, height)).astype(np.float32), (width, height))
     moved = cv2.remap(photo, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]

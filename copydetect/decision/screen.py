@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from copydetect.decision.examiner import Plan
-from copydetect.embedding.description import Description, Pairing
+from copydetect.embedding.description import MUTED, Description, Pairing
 
 
 class Glance(NamedTuple):
@@ -62,12 +62,14 @@ class Screen:
             }
             return Glance(pairing, features)
 
-        def worth_trying(own: list[Pairing]) -> list[Pairing]:
-            close = [one for one in own if one.lead > own[0].lead - self.close]
+        def worth_trying(own: list[Pairing], other: Description) -> list[Pairing]:
+            # The locator cuts scraps from paperwork, which resemble any sheet's.
+            paper = bool(query.signature and other.signature) and own[0].similarity > MUTED
+            close = [one for one in own if one.lead > own[0].lead - self.close or (paper and _is_whole(one))]
             # The whole pictures go first: a part of a page would align the rest of it badly.
-            return sorted(close, key=lambda one: bool(one.view or one.other_view))[:2]
+            return sorted(close, key=lambda one: not _is_whole(one))[:2]
 
-        return [[glance(one) for one in worth_trying(own)] for own in pairings]
+        return [list(map(glance, worth_trying(*own))) for own in zip(pairings, candidates, strict=True)]
 
     def plans(self, glances: Sequence[Sequence[Glance]], *, exhaustive: bool) -> list[Plan]:
         everything = exhaustive or len(glances) < self.fewest
@@ -83,3 +85,7 @@ class Screen:
             return Plan(likely, unlikely)
 
         return [plan(own) for own in glances]
+
+
+def _is_whole(pairing: Pairing) -> bool:
+    return pairing.view == pairing.other_view == 0

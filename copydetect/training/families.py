@@ -87,6 +87,8 @@ def printed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
     product, side = make(art, np.random.default_rng(design)), between(rng, 420, 720)
     if printed and studio.chance(0.5):
         other = goods.printed_face(art, np.random.default_rng(design), flavour=studio.prop())
+    elif studio.chance(0.25):  # the same model in another colour
+        other = np.ascontiguousarray(product[..., [1, 2, 0, 3]]) // np.array([1, 2, 1, 1], np.uint8)
     else:
         other = make(studio.prop(), np.random.default_rng(design if not printed else studio.seed()))
     bare, desks = studio.chance(0.25), studio.seed()
@@ -100,6 +102,8 @@ def printed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
         return staging.shoot(place, thing, placing or staging.Placing.anywhere(rng), rng, side)
 
     home, placing = ground() if bare else staging.any_ground(studio.prop(), rng), staging.Placing.anywhere(rng)
+    if studio.chance(0.25):  # a parcel on a doorstep
+        placing = replace(placing, half=rng.uniform(0.13, 0.3), least_view=0.8)
     first, origin = shot(home, product, placing), Origin(name, scene=name, product=name, place=name)
     yield Sample(first, origin)
     if studio.chance(0.6):
