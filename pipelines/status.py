@@ -1,19 +1,27 @@
 """What is live, where it came from, and what is out of step with it. It works without the lifecycle extra."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from copydetect.archive import Archive, Live
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
+from copydetect.storage import Damaged
 
 _NO_RELEASE = "There is no release yet: `copydetect retrain --photos FOLDER` makes one."
+_REFIT = (
+    "The live release has no examiner of its own, so the starter's judges for it. "
+    "`copydetect retrain --steps 0` refits that on your photos and reviews."
+)
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
     """`alias_agrees` is None if MLflow can't be asked, or hasn't been used yet."""
     with Detector.open(workspace) as detector:
         found, holding = detector.status(), detector.archive.datasets.holding_forgotten()
+        advice = [_REFIT] if found.live and _lacks_examiner(detector.archive, found.live) else []
     live, problems = found.live, list(found.problems)
     alias, agrees = None, None
     if live and live.version:
@@ -35,7 +43,14 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "alias": alias,
         "alias_agrees": agrees,
         "problems": problems,
+        "advice": advice,
     }
+
+
+def _lacks_examiner(archive: Archive, live: Live) -> bool:
+    with suppress(Damaged):  # which is among the problems
+        return json.loads((archive.releases.folder(live.release) / "release.json").read_bytes())["format"] == 1
+    return False
 
 
 def _alias(workspace: Workspace, live: Live) -> tuple[int | None, bool | None, str]:
@@ -67,7 +82,7 @@ def in_words(found: dict[str, Any]) -> str:
         "Index": agreement[found["index_agrees"]],
         "Alias": agreement[found["alias_agrees"]] if found["version"] else "none until the first `retrain` or `up`",
     }
-    return "\n".join([*(f"{name:<10}{value}" for name, value in lines.items()), *found["problems"]])
+    return "\n".join([*(f"{name:<10}{value}" for name, value in lines.items()), *found["problems"], *found["advice"]])
 
 
 def lineage(workspace: Workspace, release: str | None) -> dict[str, Any]:

@@ -121,7 +121,7 @@ def _warped(pixels: np.ndarray, photo: Photo, to_canvas: np.ndarray, size: tuple
 
 
 def _correction(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
-    """What moves `second` on to `first`, in the unit square. A view's transform is rough at this size, and beyond it."""
+    """What moves `second` on to `first`, in the unit square. A view's transform is too rough at this size."""
     size = first.shape[1::-1]
     greys = [cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) for pixels in (first, second)]
     marks = cv2.goodFeaturesToTrack(

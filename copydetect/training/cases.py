@@ -55,7 +55,8 @@ def case_of(evidence: Evidence, label: Label, **about: Any) -> Case:
 
 def gather(queries: Iterable[Query], screen: Screen, examiner: Examiner) -> Iterator[Case]:
     """A query's relatives and its hardest negatives. Every fourth is examined exhaustively, as `compare` would."""
-    for number, query in enumerate(queries):
+    for query in queries:
+        number = query.number
         related = {one.subject.digest: one for one in query.relatives}
         wrong = [one for one in query.retrieved if one.label and one.subject.digest not in related]
         most = 2 * _HARD_NEGATIVES if query.honest else int(query.origin.real or number % 4 == 0)

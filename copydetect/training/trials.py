@@ -37,6 +37,7 @@ class Labelled:
 class Query:
     """`retrieved` is the detector's list. `relatives` are the references of its own family, listed or not."""
 
+    number: int
     subject: Subject
     origin: Origin
     honest: bool
@@ -95,7 +96,10 @@ def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None =
             claim = origin.group[-100:] if sample.honest or not sample.query else ""
             entry = Entry(str(path), path, Claim(claim=claim, source="catalogue" if sample.catalogue else "claim"))
             origins[entry.id] = origin
-            queries.append((entry, sample.honest)) if sample.query else references.append(entry)
+            if sample.query:
+                queries.append((entry, sample.honest))
+            else:
+                references.append(entry)
         held = {result.entry.id: result.record for result in detector.add(references) if result.record}
         known = detector.archive.vectors.known(encoder.id, [record.digest for record in held.values()])
         subjects = {
@@ -103,7 +107,8 @@ def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None =
             for name, record in held.items()
             if (description := known[record.digest][1]) and description.sufficient
         }
-        for found, (entry, honest) in zip(detector.retrieve(entry for entry, _ in queries), queries, strict=True):
+        answers = zip(detector.retrieve(entry for entry, _ in queries), queries, strict=True)
+        for number, (found, (entry, honest)) in enumerate(answers):
             if not found.query:
                 continue
             origin = origins[entry.id]
@@ -121,7 +126,7 @@ def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None =
                 if not honest and (label := origin.label(origins[name])) and _is_drawn(label)
             )
             subject = Subject(entry.id, found.query, partial(decode, entry.source))
-            yield Query(subject, origin, honest, listed, relatives)
+            yield Query(number, subject, origin, honest, listed, relatives)
 
 
 def _is_drawn(label: Label) -> bool:

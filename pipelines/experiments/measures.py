@@ -81,10 +81,7 @@ class Laboratory:
             photo = decode(self.dataset.paths[digest])
             return Subject(digest, release.describe([photo], query=True)[0], lambda: photo, claims[digest])
 
-        scores = [
-            release.judge(subject(pair.b), [subject(pair.a)], exhaustive=True)[0].score
-            for pair in reviews
-        ]
+        scores = [release.judge(subject(pair.b), [subject(pair.a)], exhaustive=True)[0].score for pair in reviews]
         return {
             "pairs": len(reviews),
             "micro_ap": micro_ap(scores, right, sum(right)),

@@ -1,0 +1,1 @@
+"""Making the examiner that ships in the starter release."""
