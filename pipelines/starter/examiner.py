@@ -104,9 +104,8 @@ def fitted(rows: Sequence[Row], steps: int, flag_share: float, checkpoint: Path)
     flagged, as_scene = odds > mde.threshold, logits[:, :REUSE].argmax(1).numpy() == 1
     for kind in sorted(set(kinds)):
         own = kinds == kind
-        print(
-            f"{kind:50}{flagged[own].sum():5} of {own.sum():4} flagged,{(flagged & as_scene)[own].sum():4} as same_scene"
-        )
+        scenes = (own & flagged & as_scene).sum()
+        print(f"{kind:50}{flagged[own].sum():5} of {own.sum():4} flagged,{scenes:4} as same_scene")
     return mde
 
 
