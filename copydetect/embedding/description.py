@@ -55,7 +55,7 @@ class Description:
     photo that has met no archive.
 
     Paperwork has a `signature`, unless it was stored without one. As a query it also has its `page`, on which others'
-    signatures are spotted, and its last `unstored` views are sheets that it shows.
+    signatures are spotted. A query's last `unstored` views are only searched with.
     """
 
     quads: np.ndarray = field(repr=False)

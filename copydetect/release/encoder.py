@@ -17,7 +17,7 @@ from copydetect.embedding.paper import Paper
 from copydetect.embedding.restore import is_blank, prepare
 from copydetect.embedding.signature import Signature
 from copydetect.embedding.spotting import Page
-from copydetect.locator.locate import locate
+from copydetect.locator.locate import MOST_PHOTOS, locate, room_for
 from copydetect.locator.network import LocatorNetwork
 from copydetect.locator.quads import UNIT, overlap, sides, straighten
 from copydetect.photos import Photo
@@ -62,22 +62,13 @@ class Networks:
         )
 
 
-class _Ink(NamedTuple):
+class _Seen(NamedTuple):
+    """A picture's description but for its vectors."""
+
+    quads: np.ndarray
+    unstored: int = 0
     signature: Signature | None = None
     page: Page | None = None
-    sheets: np.ndarray = np.zeros((0, 4, 2), np.float32)
-
-
-def _read(photo: Photo, views: np.ndarray, query: bool) -> _Ink:
-    """What paperwork has beside its views. Only a query gets a view of its sheet, so stored vectors never differ."""
-    grey = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY)
-    if not len(views) or not (paper := Paper.of(grey)).printed:
-        return _Ink()
-    ink = _Ink(Signature.of(grey), Page(grey) if query else None)
-    sheet = paper.sheet() if query else None
-    if sheet is None or any(overlap(sheet, view) > _SAME_VIEW for view in views):
-        return ink
-    return ink._replace(sheets=sheet[None])
 
 
 class Encoder:
@@ -105,34 +96,46 @@ class Encoder:
     def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
         assert self.normalisation is not None
         turns = TURNS if query else 1
-        located = [self.views_of(photo) for photo in photos]
-        inks = [_read(photo, own, query) for photo, own in zip(photos, located, strict=True)]
-        quads = [np.concatenate([own, ink.sheets]) for own, ink in zip(located, inks, strict=True)]
+        seen = [self._see(photo, query) for photo in photos]
         embeddings = self.embed(
-            [(photo.pixels, quad) for photo, own in zip(photos, quads, strict=True) for quad in own], turns
+            [(photo.pixels, quad) for photo, own in zip(photos, seen, strict=True) for quad in own.quads], turns
         )
-        vectors = np.split(self.normalisation.apply(embeddings), np.cumsum([len(own) * turns for own in quads]))
+        vectors = np.split(self.normalisation.apply(embeddings), np.cumsum([len(own.quads) * turns for own in seen]))
         return [
             Description(
-                own,
-                found[::turns].copy(),
-                as_probes(found),
-                sufficient=len(own) > 0,
-                signature=ink.signature,
-                page=ink.page,
-                unstored=len(ink.sheets),
+                vectors=found[::turns].copy(), probes=as_probes(found), sufficient=len(found) > 0, **own._asdict()
             )
-            for own, found, ink in zip(quads, vectors, inks, strict=False)
+            for own, found in zip(seen, vectors, strict=False)
         ]
 
     def views_of(self, photo: Photo) -> np.ndarray:
         """(V, 4, 2) unit quads: the whole, then the photos inside it."""
         if min(photo.size) < SMALLEST_SIDE or is_blank(photo.pixels):
             return np.zeros((0, 4, 2), np.float32)
-        size = np.array(photo.pixels.shape[1::-1], np.float32)
-        inner = [quad for quad in locate(photo.pixels, self._masks) if min(sides(quad * size)) >= SMALLEST_SIDE]
-        inner = [quad for quad in inner if not is_blank(straighten(photo.pixels, quad * size, (192, 192)))]
-        return np.stack([UNIT, *inner]).astype(np.float32)
+        return np.stack([UNIT, *self._photos_in(photo.pixels, MOST_PHOTOS)]).astype(np.float32)
+
+    def _see(self, photo: Photo, query: bool) -> _Seen:
+        """A query gets further views: its sheet, and the rest of a long page's photos. They are never stored."""
+        if not len(views := self.views_of(photo)):
+            return _Seen(views)
+        grey = cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY)
+        paper = Paper.of(grey)
+        signature = Signature.of(grey) if paper.printed else None
+        if not query:
+            return _Seen(views, signature=signature)
+        further = []
+        if len(views) > 1 and (room := room_for(photo.pixels)) > MOST_PHOTOS:
+            further += self._photos_in(photo.pixels, room)
+        if paper.printed and (sheet := paper.sheet()) is not None:
+            further.append(sheet)
+        further = [quad for quad in further if all(overlap(quad, view) < _SAME_VIEW for view in views)]
+        quads = np.stack([*views, *further]).astype(np.float32)
+        return _Seen(quads, len(further), signature, Page(grey) if paper.printed else None)
+
+    def _photos_in(self, pixels: np.ndarray, most: int) -> list[np.ndarray]:
+        size = np.array(pixels.shape[1::-1], np.float32)
+        inner = [quad for quad in locate(pixels, self._masks, most) if min(sides(quad * size)) >= SMALLEST_SIDE]
+        return [quad for quad in inner if not is_blank(straighten(pixels, quad * size, (192, 192)))]
 
     def embed(self, views: Sequence[tuple[np.ndarray, np.ndarray]], turns: int = 1) -> np.ndarray:
         """(len(views) × turns, WIDTH), before normalisation. A view is a picture and a unit quad in it."""

@@ -38,3 +38,13 @@ def test_the_archives_side_is_searched_by_its_inner_photo_too(starter):
     [query], [reference] = starter.describe([decode(PHOTOS[1])], query=True), starter.describe([decode(framed)])
     best = query.pairings(reference)[0]
     assert best.other_view > 0 and best.similarity > 0.4
+
+
+def test_the_smallest_photo_of_a_scrolling_screenshot_is_searched_with(starter):
+    page = np.full((9000, 720, 3), 245, np.uint8)
+    for number, pixels in enumerate(PHOTOS[1:]):
+        Edited.of(pixels).within(640, 640).pasted(page, 40, 100 + 900 * number)
+    Edited.of(PHOTOS[0]).pasted(page, 40, 8300)
+    [query], [source] = starter.describe([decode(page)], query=True), starter.describe([decode(PHOTOS[0])])
+    best = query.pairings(source)[0]
+    assert overlap(query.quads[best.view] * (720, 9000), corners(400, 300) + np.array([40, 8300])) > 0.8
