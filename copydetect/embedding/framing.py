@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from copydetect.embedding.description import Description
+from copydetect.embedding.paper import is_code
 from copydetect.locator.quads import UNIT, area, between_quads, overlap, project
 
 _SAME, _DIFFERENT = 0.7, 0.45  # cosines of two views
@@ -46,12 +47,16 @@ def unframed(descriptions: Sequence[Description]) -> list[Description]:
 
 
 def lacks_photo(query: Description, other: Description) -> bool:
-    """Whether the query is a page with a photo set into it that the other doesn't show."""
+    """Whether the query is a page with a photo set into it that the other doesn't show.
+
+    The locator also takes a barcode for a photo, and may do so in only one of the two.
+    """
     located = range(1, len(query.vectors) - query.unstored)
     return any(
         area(query.quads[view]) > _PHOTO
         and _is_rectangle(query.quads[view], UNIT)
         and (other.content @ query.content[view]).max() < _DIFFERENT
+        and not (query.page and is_code(query.page.grey, query.quads[view]))
         for view in located
     )
 

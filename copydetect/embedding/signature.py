@@ -57,7 +57,7 @@ def ink_of(grey: np.ndarray) -> np.ndarray:
     """A uint8 mask of what is darker than its surroundings by half as much as the darkest nearby, whatever the blur."""
     darkness = cv2.subtract(cv2.blur(grey, (_pixels(grey, _SURROUNDINGS),) * 2), grey)
     darkest = cv2.dilate(darkness, np.ones((7, 7), np.uint8))
-    return cv2.compare(darkness, np.maximum(darkest >> 1, _FAINTEST), cv2.CMP_GT)
+    return cv2.compare(darkness, np.maximum(darkest // 2, _FAINTEST), cv2.CMP_GT)
 
 
 def word_boxes(ink: np.ndarray, smear: float = 1) -> np.ndarray:

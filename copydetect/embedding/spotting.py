@@ -20,8 +20,10 @@ _SMEARS = (2, 1.2, 0.7, 0.4, 0.2)  # for a sheet that was trimmed, down to one t
 _MOST_WORDS = 2000  # of a query, which bounds the time that gravel or a newspaper takes
 _PROFILE = 24  # columns of ink, by which a stored word finds its like
 _BATCH = 128  # signatures, whose words' likeness to the query's then takes some megabytes
-# The mean correlation of a signature's words. Some 99 in 100 sheets of other forms stay under it.
-_SAME_FORM, _FEWEST_WORDS = 0.25, 3
+# Mean correlations of a signature's words. A sibling with one more row reaches the first, and the source the second,
+# even if it is too small to read. Few sheets of other forms reach either.
+_SAME_FORM, _SAME_SHEET = 0.15, 0.25
+_FEWEST_WORDS = 3  # as one or two can be laid over anything
 _PLACE = 12, 6  # pixels across and down: words whose middles are in one such cell, or the next, fill one field
 _UNSEEN = 2  # sheets taken to disagree in every place, so that a word which stands alone counts as rare
 _STANDS_OUT = 2  # times the median sibling's score, which 98 in 100 sources reach even among six
@@ -34,10 +36,13 @@ class Spotted(NamedTuple):
     agreement: np.ndarray
 
     @property
+    def mean(self) -> float:
+        enough = len(self.boxes) >= _FEWEST_WORDS
+        return float(np.average(self.agreement, weights=_weights(self.boxes))) if enough else 0.0
+
+    @property
     def same_form(self) -> bool:
-        return (
-            len(self.boxes) >= _FEWEST_WORDS and np.average(self.agreement, weights=_weights(self.boxes)) > _SAME_FORM
-        )
+        return self.mean > _SAME_FORM
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +88,7 @@ def standing_out(siblings: Mapping[int, Spotted]) -> dict[int, float]:
     scores = _rare_agreement(list(siblings.values()))
     usual = np.median([*scores, *[0] * _UNSEEN])
     ranked = sorted(zip(siblings, scores.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0]))
-    return {id: score for id, score in ranked if score > _STANDS_OUT * usual}
+    return {id: score for id, score in ranked if score > _STANDS_OUT * usual and siblings[id].mean > _SAME_SHEET}
 
 
 def _rare_agreement(siblings: Sequence[Spotted]) -> np.ndarray:

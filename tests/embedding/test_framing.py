@@ -11,6 +11,8 @@ from copydetect.decision import Verdict
 from copydetect.decision.screen import glances
 from copydetect.detector import Detector
 from copydetect.embedding import DIMENSION, Description
+from copydetect.embedding.description import MUTED
+from copydetect.embedding.framing import lacks_photo, unframed
 from copydetect.locator.quads import UNIT
 from copydetect.photos import Claim, Entry, decode
 
@@ -47,6 +49,20 @@ def test_a_strip_in_one_place_is_not_matched_when_the_photos_beside_it_differ(ph
 
     [found] = glances(picture([0, 1, 2], 0.85), [picture([3, photo, 2], strip_at)])
     assert ((2, 2) in [(one.pairing.view, one.pairing.other_view) for one in found]) == matched
+
+
+@pytest.mark.parametrize(
+    ("slot", "is_photo"),
+    [(UNIT * 0.4 + 0.3, True), ([(0.5, 0.2), (0.8, 0.6), (0.6, 0.7), (0.2, 0.7)], False)],
+    ids=["a photo's rectangle", "a scrap that the locator cut from a sheet"],
+)
+def test_only_rectangles_that_differ_make_a_page_a_frame(slot, is_photo):
+    a, b = (
+        Description(np.array([UNIT, slot], np.float32), *[np.eye(DIMENSION, dtype=np.float32)[[0, inner]]] * 2)
+        for inner in (1, 2)
+    )
+    assert (unframed([a, b])[1].vectors[0, -1] < MUTED) == lacks_photo(a, b) == is_photo
+    assert not lacks_photo(a, a)
 
 
 def test_pages_with_one_advert_neither_match_nor_crowd_out_the_source(starter, entry):
