@@ -83,7 +83,7 @@ def scan(
     `date_order` settles a manifest's dates such as 26/03/04, as `--date-order` does.
     """
     paths, entries, skipped = _sorted_out(photos)
-    options = ListingOptions(date_order=date_order)
+    options = ListingOptions(date_order=date_order, flags=False)
     with list_photos(paths, manifest, options) as listing, Detector.temporary(_release(workspace)) as detector:
         found = detector.scan([*listing.entries, *entries])
     skipped |= {missing.id: missing.cause for missing in listing.missing}

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from copydetect.errors import CopydetectError
+from copydetect.errors import CopydetectError, Unclear
 from copydetect.photos.claim import TEXT_FIELDS
 
 _PHOTO = re.compile(r"photos?(\d*)")
@@ -56,7 +56,7 @@ def check_columns(header: Sequence[str], found: Mapping[str, list[int]], mapped:
             if key(name) not in keys:
                 raise CopydetectError(f"--column {field}={name} names none of its columns: {names}")
     if "photo" not in found:
-        raise CopydetectError(f"no photo column among {names}: name it with --column photo=NAME")
+        raise Unclear(f"no photo column among {names}: rename one to photo", "--column photo=NAME")
     for field, positions in found.items():
         if field != "photo" and len(positions) > 1:
             first, second = (f"'{header[at]}' (column {at + 1})" for at in positions[:2])

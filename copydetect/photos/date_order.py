@@ -6,13 +6,14 @@ from contextlib import suppress
 from datetime import date
 from typing import Literal, get_args
 
-from copydetect.errors import CopydetectError
+from copydetect.errors import CopydetectError, Unclear
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 
 _NUMBERS = re.compile(r"(?<![\d:./-])(\d{1,2})([./\- ]) ?(\d{1,2})\2 ?(\d{4}|\d{1,2})(?![\d:])")
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_REWRITE = "write the dates like 2026-03-25"
 
 
 class ColumnOrder:
@@ -35,12 +36,12 @@ class ColumnOrder:
         readings = {order: day for order, day in _readings(found).items() if order in orders}
         if len(set(readings.values())) > 1:
             days = " or ".join(map(str, dict.fromkeys(readings.values())))
-            raise CopydetectError(f"{found[0]} may be {days}: add --date-order {' or '.join(readings)}")
+            raise Unclear(f"{found[0]} may be {days}: {_REWRITE}", f"--date-order {' or '.join(readings)}")
         if not readings:
             first = f" with the {_FIRST[orders[0]]} first" if len({*orders} - {"ymd"}) < 2 else ""
             raise CopydetectError(f"{found[0]!r} is not a date{first}: write it like 2026-03-25 14:30")
         if len(orders) > 1 and list(readings) == ["ymd"]:  # 31/04/26 is more likely a slip than a day in 2031
-            raise CopydetectError(f"{found[0]} is not a date, unless the year is first: then add --date-order ymd")
+            raise Unclear(f"{found[0]} is not a date, unless the year is first: {_REWRITE}", "--date-order ymd")
         return str(next(iter(readings.values())))
 
 

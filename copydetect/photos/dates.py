@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser
 
-from copydetect.errors import CopydetectError
+from copydetect.errors import CopydetectError, Unclear
 from copydetect.photos.date_order import ColumnOrder, DateOrder
 
 _PLACE = re.compile(r"\s*\[?\b([A-Z][a-z]+(?:/[A-Z][\w-]+)+)\]?$")
@@ -61,7 +61,10 @@ class DateColumn:
             if name in _HOURS:
                 return timezone(timedelta(hours=_HOURS[name]))
             if name and not zone:
-                raise CopydetectError(f"{name} in {text!r} could be several time zones: add --timezone Area/City")
+                raise Unclear(
+                    f"{name} in {text!r} could be several time zones: write its offset instead, such as -06:00",
+                    "--timezone Area/City",
+                )
             return None
 
         plain = _NAME_AND_OFFSET.sub(_offset, self._order.year_first(text))

@@ -49,7 +49,7 @@ class Listing:
         pairs = []
         for labels in self._labels:
             lookup = Lookup((labels.parent, file) for file in folders.walk(labels.parent, (), lambda *_: None))
-            for a, b in read_same_scene(labels, ListingOptions()):
+            for a, b in read_same_scene(labels, ListingOptions(flags=False)):
                 with suppress(UnreadablePhoto):  # a photo that is gone takes its labels with it
                     pairs.append((lookup.find(a, [labels.parent]), lookup.find(b, [labels.parent])))
         return pairs
@@ -63,7 +63,7 @@ def list_photos(
 
     Without `manifest`, each folder's own is used. With it, only those of its photos are listed that lie in `paths`.
     """
-    options = options or ListingOptions()
+    options = options or ListingOptions(flags=False)
     search = _Search(options)
     with ExitStack() as stack:
         for path in map(Path, paths):
@@ -157,7 +157,7 @@ class _Search:
             if claim and size > MAX_PHOTOS_PER_CLAIM:
                 raise CopydetectError(
                     f"claim {claim!r} has {size:,} photos, and the limit is {MAX_PHOTOS_PER_CLAIM:,}: check that "
-                    "the manifest or --claim-from gives each claim its own id"
+                    f"the manifest {'or --claim-from ' if self.options.flags else ''}gives each claim its own id"
                 )
         return self.listing
 
@@ -204,8 +204,9 @@ class _Search:
             from copydetect.photos import links
 
             files = links.download(list(dict.fromkeys(link for link, _ in linked)), self.options.downloads)
+        remedy = "add --download to fetch it" if self.options.flags else "put its file in the export, and name that"
         for link, row in linked:
-            file = files.get(link, "a link: add --download to fetch it")
+            file = files.get(link, f"a link: {remedy}")
             if isinstance(file, Path):
                 self._enter(file, home, link, row.claim, row.shoot)
             else:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from copydetect.errors import CopydetectError
+from copydetect.errors import CopydetectError, Unclear
 from copydetect.photos import columns, formats
 from copydetect.photos.claim import TEXT_FIELDS, Claim
 from copydetect.photos.dates import DateColumn
@@ -43,7 +43,7 @@ def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[M
         found = columns.find_columns(header, mapped)
         return len(found) if "photo" in found else 0
 
-    with _naming(name or str(path)):
+    with _naming(name or str(path), options):
         table = read_table(path, known, options)
         found = columns.find_columns(table.header, mapped)
         columns.check_columns(table.header, found, mapped)
@@ -60,7 +60,7 @@ def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[M
         dates = DateColumn(written, options.date_order, options.timezone)
         listed = []
         for number, cells, filled in rows:
-            with _naming(f"row {number}"):
+            with _naming(f"row {number}", options):
                 fields = {field: _text(field, cells[at], table.noted.get((number, at))) for field, at in single.items()}
                 if options.catalogue:
                     fields["source"] = "catalogue"
@@ -74,7 +74,7 @@ def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[M
 def read_same_scene(path: Path, options: ListingOptions) -> list[tuple[str, str]]:
     """The `photo_a,photo_b` pairs of a same_scene.csv."""
     wanted = ("photoa", "photob")
-    with _naming(str(path)):
+    with _naming(str(path), options):
         table = read_table(path, lambda header: sum(columns.key(name) in wanted for name in header), options)
         keys = [columns.key(name) for name in table.header]
         if not all(name in keys for name in wanted):
@@ -97,9 +97,11 @@ def split_photos(cell: str) -> list[str]:
 
 
 @contextmanager
-def _naming(place: str) -> Iterator[None]:
+def _naming(place: str, options: ListingOptions) -> Iterator[None]:
     try:
         yield
+    except Unclear as error:
+        raise Unclear(f"{place}: {error.plain}", error.flag if options.flags else "") from None
     except CopydetectError as error:
         raise CopydetectError(f"{place}: {error}") from None
 
@@ -131,6 +133,6 @@ def _claim(fields: Mapping[str, str], extra: dict[str, str], dates: DateColumn) 
     try:
         source = read_source(fields.get("source", ""))
     except CopydetectError as error:
-        raise CopydetectError(f"{error}: if that column means something else, add --column source=") from None
+        raise Unclear(f"{error}: if that column means something else, rename it", "--column source=") from None
     ids = {name: read_id(name, fields[name]) for name in TEXT_FIELDS if name in fields}
     return Claim(**ids, submitted_at=read_moment(fields.get("submitted_at", ""), dates), source=source, extra=extra)

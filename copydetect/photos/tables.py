@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from copydetect.errors import CopydetectError
+from copydetect.errors import CopydetectError, Unclear
 from copydetect.photos import workbooks
 from copydetect.photos.limits import MAX_CELL_LENGTH, MAX_COLUMNS, MAX_MANIFEST_BYTES
 from copydetect.photos.options import ListingOptions
@@ -61,7 +61,7 @@ def read_table(path: Path, known: Callable[[Sequence[str]], int], options: Listi
     (count, _), number, header = headers[best]
     rivals = [name for name in headers if name != best and headers[name][0][0] == count]
     if count and rivals and is_workbook:
-        raise CopydetectError(f"the sheets '{best}' and '{rivals[0]}' both list photos: choose one with --sheet NAME")
+        raise Unclear(f"the sheets '{best}' and '{rivals[0]}' both list photos: hide all but one", "--sheet NAME")
     rows = readings[best]() if is_workbook else _unshifted(readings[best](), number)
     return Table(header, _body(rows, number, len(header)), noted.get(best, {}))
 
@@ -71,8 +71,8 @@ def _check_encoding(data: bytes, encoding: str) -> None:
         data.decode(encoding)
     except UnicodeDecodeError as error:
         row = len(data[: error.start + 1].splitlines())
-        raise CopydetectError(
-            f"row {row}: the text isn't {encoding.upper()}: save it as UTF-8, or add --encoding NAME, such as cp1252"
+        raise Unclear(
+            f"row {row}: the text isn't {encoding.upper()}: save it as UTF-8", "--encoding NAME, such as cp1252"
         ) from None
 
 

@@ -13,7 +13,7 @@ from itertools import repeat
 from typing import Any
 from urllib.parse import unquote
 
-from copydetect.errors import CopydetectError
+from copydetect.errors import CopydetectError, Unclear
 from copydetect.photos.limits import MAX_MANIFEST_BYTES
 
 _LAST_ROW = 1_048_576  # openpyxl would count up to any row number that a file claims
@@ -52,7 +52,10 @@ def sheets(data: bytes, only: str = "") -> dict[str, Callable[[], Iterator[list[
         every = book(formulas=False).worksheets
     chosen = [sheet for sheet in every if (sheet.title == only if only else sheet.sheet_state == "visible")]
     if not chosen:
-        raise CopydetectError(f"choose one of its sheets with --sheet: {', '.join(sheet.title for sheet in every)}")
+        titles = ", ".join(sheet.title for sheet in every)
+        if only:
+            raise CopydetectError(f"choose one of its sheets with --sheet: {titles}")
+        raise Unclear(f"none of its sheets is visible: unhide one of {titles}", "--sheet NAME")
     return {sheet.title: partial(_rows, sheet, partial(book, formulas=True)) for sheet in chosen}
 
 

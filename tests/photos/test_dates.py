@@ -84,7 +84,7 @@ def days(texts, order=None):
 )
 def test_the_place_of_a_short_year_is_never_guessed(text, day_first, year_first):
     for column in ([text], [text, "25/03/2026"]):
-        with pytest.raises(CopydetectError, match=f"{day_first} or {year_first}: add --date-order dmy or ymd"):
+        with pytest.raises(CopydetectError, match=f"{day_first} or {year_first}: .* add --date-order dmy or ymd"):
             days(column)
     assert days([text], "dmy") + days([text], "ymd") == [day_first, year_first]
 

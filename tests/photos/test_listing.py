@@ -253,3 +253,33 @@ def test_the_work_of_finding_files_of_one_name_grows_only_with_their_number():
         return next(lines)
 
     assert lines_run(400) < 4.5 * lines_run(100)
+
+
+@pytest.mark.parametrize(
+    ("refused", "remedy", "mended"),
+    [
+        ("photo,submitted_at\na.jpg,26/03/04", "like 2026-03-25", "photo,submitted_at\na.jpg,2026-03-04"),
+        ("photo,submitted_at\na.jpg,31/04/26", "like 2026-03-25", "photo,submitted_at\na.jpg,2031-04-26"),
+        ("photo,submitted_at\na.jpg,4 Mar 2026 9:30 CST", "-06:00", "photo,submitted_at\na.jpg,4 Mar 2026 9:30 -06:00"),
+        ("Bild\na.jpg", "rename one to photo", "photo\na.jpg"),
+        ("photo,source\na.jpg,email", "rename it", "photo,channel\na.jpg,email"),
+        ("photo,claim\na.jpg,é".encode("cp1252"), "save it as UTF-8", "photo,claim\na.jpg,é"),
+    ],
+)
+def test_a_caller_without_flags_is_told_how_to_mend_the_file(refused, remedy, mended):
+    """As `retrain --photos`, `snapshot` and the inbox call it."""
+    write("in/a.jpg")
+    write("in/manifest.csv", content=refused)
+    with pytest.raises(CopydetectError, match=f"{remedy}$"), list_photos(["in"]):
+        pass
+    with pytest.raises(CopydetectError, match=f"{remedy}, or add --"):
+        listed("in")
+    write("in/manifest.csv", content=mended)
+    with list_photos(["in"]) as listing:
+        assert len(listing.entries) == 1
+
+
+def test_a_caller_without_flags_is_not_told_to_add_download():
+    write("in/manifest.csv", content="photo\nhttps://shop.example/a.jpg")
+    with list_photos(["in"]) as listing:
+        assert listing.missing[0].cause == "a link: put its file in the export, and name that"
