@@ -21,6 +21,7 @@ from pipelines.main import build_parser
 
 # Each has a line of its own, so that the line which an earlier release promised stays as it is.
 LATER_KEYWORDS = {"scan": ("date_order",)}
+LATER_CHOICES = {"date_order": ("ymd",)}
 
 
 def assert_as_promised(name, lines):
@@ -37,9 +38,10 @@ def flags(parser):
             for _, command in sorted(action.choices.items()):
                 yield from flags(command)
         elif action.dest != "help":
+            later = LATER_CHOICES.get(action.dest, ())
             facts = {
                 "nargs": action.nargs,
-                "choices": action.choices and list(action.choices),
+                "choices": action.choices and [choice for choice in action.choices if choice not in later],
                 "default": action.default,
             }
             told = [
@@ -47,6 +49,7 @@ def flags(parser):
             ]
             name = "/".join(action.option_strings) or f"<{action.metavar or action.dest}>"
             yield " ".join([parser.prog, name, *told, *["required"] * action.required])
+            yield from (f"{parser.prog} {name} {choice}" for choice in later if choice in action.choices)
 
 
 def test_the_commands_and_their_flags():
