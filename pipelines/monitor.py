@@ -27,8 +27,10 @@ _EDITED, _DRIFT_SAMPLE = 100, 1_000
 
 def apply_retention(workspace: Workspace) -> str:
     with Detector.open(workspace) as detector:
-        forgotten = detector.expire()
-        detector.tidy()
+        try:
+            forgotten = detector.expire()
+        finally:  # what was forgotten earlier must go even while retention is stopped
+            detector.tidy()
         holding = ", ".join(detector.archive.datasets.holding_forgotten())
     return f"{forgotten.records:,} photos forgotten" + (f"; dataset versions to purge: {holding}" if holding else "")
 

@@ -31,7 +31,7 @@ from copydetect.archive.schema import shards as shard_rows
 from copydetect.archive.values import CATALOGUE, Forgotten
 from copydetect.errors import CopydetectError
 from copydetect.photos.ids import id_key
-from copydetect.storage import Store
+from copydetect.storage import Store, Undeletable
 
 Condition = sa.ColumnElement[bool]
 _ERASED_AT_ONCE = 20  # other writers wait meanwhile
@@ -107,14 +107,26 @@ class Forgetting:
         """Delete the bytes that no record holds any more. Finishes what a crash or an outage has left undone."""
         pending = sa.select(forgotten.c.digest).where(~forgotten.c.erased).limit(_ERASED_AT_ONCE)
         while digests := {row.digest for row in self._database.rows(pending)}:
+            self._erase(digests)
+
+    def _erase(self, digests: Collection[str]) -> None:
+        """A file that the store refuses to delete stays due, and spares none of the others."""
+        refused: dict[str, Undeletable] = {}
+        for some in chunked(digests, _ERASED_AT_ONCE):
             with self._database.write() as transaction:  # so that nobody adds the same bytes meanwhile
-                for digest in digests:
+                for digest in some:
                     if _held(transaction, [digest]):  # one by one, so that PostgreSQL hears from us however slow S3 is
                         continue
-                    self._store.delete(photos.photo_key(digest))
                     if self._downloads:
                         (self._downloads / digest).unlink(missing_ok=True)
-                transaction.execute(forgotten.update().where(forgotten.c.digest.in_(digests)).values(erased=True))
+                    try:
+                        self._store.delete(photos.photo_key(digest))
+                    except Undeletable as error:
+                        refused[digest] = error
+                done = forgotten.c.digest.in_([digest for digest in some if digest not in refused])
+                transaction.execute(forgotten.update().where(done).values(erased=True))
+        if refused:
+            raise next(iter(refused.values()))
 
     def sweep(self, before: datetime) -> None:
         """Delete what a process wrote before then, and died before it could commit.
@@ -160,9 +172,13 @@ class Forgetting:
         tally.versions.update(row.version for row in self._database.rows(earlier))
 
     def _finish(self, tally: _Tally) -> Forgotten:
-        self.erase()
+        try:
+            self._erase(tally.gone)  # before what is left from earlier, which the store may refuse again
+            self.erase()
+        finally:
+            flushed = self._database.flush_log()
         gone, kept, versions = tuple(sorted(tally.gone)), len(tally.touched - tally.gone), in_order(tally.versions)
-        return Forgotten(tally.records, tally.matches, gone, kept, versions, in_log=not self._database.flush_log())
+        return Forgotten(tally.records, tally.matches, gone, kept, versions, in_log=not flushed)
 
 
 def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _Tally) -> None:

@@ -70,8 +70,10 @@ def restore(arguments: Namespace) -> int:
 def tidy(arguments: Namespace) -> int:
     workspace = Workspace.open(arguments.workspace)
     with Detector.open(workspace) as detector:
-        expired = detector.expire(confirmed=arguments.yes)
-        detector.tidy()
+        try:
+            expired = detector.expire(confirmed=arguments.yes)
+        finally:  # what was forgotten earlier must go even while retention is stopped
+            detector.tidy()
     say(f"Tidied the archive. Past the retention period, and forgotten: {count(expired.records, 'photo')}.")
     _after_forgetting(expired, workspace)
     return 0

@@ -21,13 +21,15 @@ def maintain(engines: Engines) -> None:
     with archive.database.lock("upkeep", wait=False) as taken:  # one replica is enough
         if not taken:
             return
-        archive.forgetting.erase()
-        archive.database.flush_log()
-        for turn in filter(None, (archive.releases.live(), archive.releases.previous())):
-            if _backlog(archive, turn):
-                engines.embed(engines.release(turn.release))
-            engines.sharding.grow(turn.encoder, wait=False)
-        recheck(engines)
+        try:
+            archive.forgetting.erase()
+        finally:  # a bucket may refuse a file for months
+            archive.database.flush_log()
+            for turn in filter(None, (archive.releases.live(), archive.releases.previous())):
+                if _backlog(archive, turn):
+                    engines.embed(engines.release(turn.release))
+                engines.sharding.grow(turn.encoder, wait=False)
+            recheck(engines)
 
 
 def tidy(engines: Engines, grace: timedelta) -> None:

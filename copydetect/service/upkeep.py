@@ -9,6 +9,7 @@ import structlog
 
 from copydetect.archive import Unconfirmed
 from copydetect.detector import Detector
+from copydetect.storage import Undeletable
 
 _ROUND = 60  # seconds
 _RETENTION_ROUND = 3600
@@ -48,3 +49,5 @@ def _expire(detector: Detector) -> None:
             log.info("expired", photos=forgotten.records, dataset_versions=forgotten.dataset_versions)
     except Unconfirmed as doubt:
         log.error("retention stopped", cause=str(doubt))
+    except Undeletable as error:  # the rows are gone, and each round tries the bytes again
+        log.error("erasing failed", cause=str(error))

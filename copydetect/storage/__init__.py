@@ -5,7 +5,7 @@ from pathlib import Path
 from copydetect.errors import CopydetectError
 from copydetect.settings.stores import StorageSettings
 from copydetect.storage.local import LinkingStore, LocalStore
-from copydetect.storage.store import Damaged, Missing, Store, Unavailable, Unlistable, checksum
+from copydetect.storage.store import Damaged, Missing, Store, Unavailable, Undeletable, Unlistable, checksum
 
 __all__ = [
     "Damaged",
@@ -14,6 +14,7 @@ __all__ = [
     "Missing",
     "Store",
     "Unavailable",
+    "Undeletable",
     "Unlistable",
     "checksum",
     "open_store",

@@ -13,7 +13,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from copydetect.settings.stores import StorageSettings
 from copydetect.storage.local import LocalStore
-from copydetect.storage.store import Damaged, Missing, Unavailable, Unlistable
+from copydetect.storage.store import Damaged, Missing, Unavailable, Undeletable, Unlistable
 
 _PROBE = "access-check"  # an empty object
 
@@ -117,7 +117,7 @@ class S3Store:
         except ClientError as error:
             if _code(error) != "AccessDenied":
                 raise
-            raise Unavailable(
+            raise Undeletable(
                 f"{self._url}/{key} is hidden, but the versioned bucket still holds its bytes: allow "
                 "s3:ListBucketVersions and s3:DeleteObjectVersion, lift any Object Lock, and run this again."
             ) from error

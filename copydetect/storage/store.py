@@ -17,6 +17,10 @@ class Unlistable(Unavailable):
     """The store may be read and written, but its keys may not be listed."""
 
 
+class Undeletable(Unavailable):
+    """The store works, but keeps this key's bytes."""
+
+
 class Missing(CopydetectError):
     """The store works, but has nothing under this key."""
 
@@ -38,7 +42,7 @@ class Store(Protocol):
         """The content as a file on this machine, only to be read. Raises Missing or Damaged."""
 
     def delete(self, key: str) -> None:
-        """For good, with every older version. Does nothing if the key is absent."""
+        """For good, with every older version. Does nothing if the key is absent. Raises Undeletable."""
 
     def keys(self, folder: str) -> Iterator[tuple[str, datetime]]:
         """Every key under `folder`, and when it was written. Raises Unlistable."""

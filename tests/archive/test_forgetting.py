@@ -9,9 +9,11 @@ from datetime import UTC, datetime
 import pytest
 
 from copydetect.archive import Archive, Decision, Match, MatchFilter, Role, backup, schema
+from copydetect.archive.photos import photo_key
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Detector
 from copydetect.photos import Claim, Entry
+from copydetect.storage import Undeletable
 
 
 def matched(archive, query, reference):
@@ -211,3 +213,27 @@ def test_export_gives_all_that_forget_would_take_and_nothing_of_others(bare, kee
     assert "bob" not in ran.out
     assert "isn't empty" in run("export", "--customer", "bob", "--photos", tmp_path / "photos").err
     assert json.loads(run("export", "--customer", "nobody").out)["photos"] == []
+
+
+def test_a_file_that_the_store_keeps_holds_up_neither_other_erasures_nor_the_upkeep(bare, keep, monkeypatch):
+    with Detector.open(bare) as detector:
+        archive, store = detector.archive, detector.archive.store
+        locked = {photo_key(keep(archive, "C1", b"locked %d" % n).digest) for n in range(25)}
+        keep(archive, "C1")
+        keep(archive, "C2")
+        delete, rechecked = store.delete, []
+
+        def refusing(key):
+            if key in locked:
+                raise Undeletable(key)
+            delete(key)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "delete", refusing)
+            patch.setattr("copydetect.detector.upkeep.recheck", rechecked.append)
+            for work in (lambda: detector.forget(claim="C1"), lambda: detector.forget(claim="C2"), detector.maintain):
+                with pytest.raises(Undeletable):
+                    work()
+        assert ({key for key, _ in store.keys("photos")}, len(rechecked)) == (locked, 1)
+        detector.maintain()
+        assert list(store.keys("photos")) == []

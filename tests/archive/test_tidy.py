@@ -20,6 +20,10 @@ def tidy_all(workspace):
         detector.tidy(grace=timedelta(minutes=-1))
 
 
+def down(*_):
+    raise Unavailable("The store is down.")
+
+
 def store_of(workspace):
     with Archive.open(workspace) as archive:
         return archive.store
@@ -128,3 +132,14 @@ def test_retention_asks_too_where_there_are_only_datasets(stores, run, tmp_path)
         archive.datasets.record("v1", [("digest", Claim("C1", submitted_at=LONG_AGO))])
         assert run("tidy").status == 1
         assert not archive.datasets.is_forgotten("digest")
+
+
+def test_what_was_forgotten_goes_even_while_retention_is_stopped(stores, keep, run, tmp_path, monkeypatch):
+    with Archive.open(stores.workspace(tmp_path / "workspace", starter=False, retention_days=30)) as archive:
+        old = keep(archive, "old", submitted_at=LONG_AGO)
+        keep(archive, "C1")
+        with monkeypatch.context() as patch, pytest.raises(Unavailable):
+            patch.setattr(archive.store, "delete", down)
+            archive.forget(claim="C1")
+        assert "tidy --yes" in run("tidy").err
+        assert [key for key, _ in archive.store.keys("photos")] == [photo_key(old.digest)]

@@ -8,7 +8,7 @@ import pytest
 
 from copydetect.errors import CopydetectError
 from copydetect.settings import Settings, Workspace
-from copydetect.storage import Missing, Unavailable, Unlistable
+from copydetect.storage import Missing, Unavailable, Undeletable, Unlistable
 from pipelines.git import git
 from pipelines.ingest import waiting
 from pipelines.registry import Registry
@@ -55,7 +55,7 @@ def test_bytes_that_may_not_be_deleted_are_named_and_go_once_they_may(bucket, de
         store.delete("photos/a")
         bucket.versioning()
         store.put("photos/a", b"versioned")
-        with pytest.raises(Unavailable, match=r"photos/a is hidden, but .* still holds its bytes"):
+        with pytest.raises(Undeletable, match=r"photos/a is hidden, but .* still holds its bytes"):
             store.delete("photos/a")
     assert bucket.contents() == [b"versioned"]
     store.delete("photos/a")
