@@ -1,5 +1,6 @@
 """Copying a whole archive: backup, restore, and the move to PostgreSQL and S3."""
 
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
@@ -58,22 +59,27 @@ def restore(folder: Path, workspace: Workspace, progress: Progress | None = None
 def _reading(folder: Path, scratch: Path) -> Iterator[Archive]:
     """The folder's archive, through a copy of its database: opening one writes to it, and may migrate it."""
     file = folder / DATABASE
-    # With no log beside it, nobody has it open. SQLite has to be told so, or it makes a log even to read.
-    mode = "mode=ro" if Path(f"{file}-wal").exists() else "immutable=1"
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         copy = Path(name, file.name)
         try:
-            with (
-                closing(sqlite3.connect(f"{file.as_uri()}?{mode}", uri=True)) as a,
-                closing(sqlite3.connect(copy)) as b,
-            ):
-                a.backup(b)
-        except sqlite3.Error as error:
+            _copy_database(file, copy)
+        except (sqlite3.Error, OSError) as error:
             raise CopydetectError(f"{file} can't be copied to {scratch}: {error}") from error
         database = Database(database_url(None, copy.parent, copy), durable=False)
         with Archive(database, LocalStore(folder / FILES), copy.parent) as archive:
             yield archive
+
+
+def _copy_database(file: Path, copy: Path) -> None:
+    if Path(f"{file}-shm").exists():  # it may be in use
+        with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as a, closing(sqlite3.connect(copy)) as b:
+            a.backup(b)
+        return
+    # SQLite would make that file even to read, which a read-only folder refuses.
+    shutil.copyfile(file, copy)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(f"{file}-wal", f"{copy}-wal")
 
 
 def _copy(source: Archive, target: Archive, progress: Progress | None, name: str) -> int:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -151,3 +152,13 @@ def test_a_photo_that_was_lost_when_a_release_went_live_is_indexed_once_it_is_ba
         assert detector.status().indexed == 0
         list(detector.add([entry("C1", 0)]))
         assert next(detector.check([entry("C2", 0, crop=20)])).verdict == "copy"
+
+
+def test_restore_takes_the_log_of_a_copied_workspace_and_writes_nothing_there(workspace, keep, run, tmp_path):
+    copy = tmp_path / "copy"
+    with Archive.open(workspace) as archive:
+        keep(archive, "C1")
+        shutil.copytree(workspace.root, copy, ignore=shutil.ignore_patterns("*-shm"))
+    before = sorted(copy.rglob("*"))
+    assert "Restored 1 photo" in run("restore", copy, "--workspace", tmp_path / "new").out
+    assert sorted(copy.rglob("*")) == before
