@@ -11,7 +11,7 @@ from copydetect.archive.database import Database, database_url
 from copydetect.archive.datasets import Datasets
 from copydetect.archive.forgetting import Forgetting
 from copydetect.archive.holders import Holders
-from copydetect.archive.identity import open_database
+from copydetect.archive.identity import open_pair
 from copydetect.archive.losses import Losses
 from copydetect.archive.matches import Matches
 from copydetect.archive.notes import Notes
@@ -63,7 +63,7 @@ class Archive:
         root, settings, cache = workspace.root, workspace.settings, workspace.var / "cache"
         store = open_store(settings.storage, root, root / FILES, cache)
         url = database_url(settings.archive.url, root, root / DATABASE)
-        database = open_database(url, store, settings.storage.url or str(root / FILES), copy_of)
+        database, store = open_pair(url, store, settings.storage.url or str(root / FILES), copy_of)
         return cls(database, store, cache, workspace.var / "downloads")
 
     @classmethod

@@ -1,14 +1,19 @@
 """A store belongs to one database: both hold the archive's id, and neither is used without the other."""
 
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from copydetect.archive import photos, releases
-from copydetect.archive.database import Database, NoDatabase
-from copydetect.archive.schema import identity, state
+from copydetect.archive.database import PAGE, Database, NoDatabase
+from copydetect.archive.schema import files, identity, state
 from copydetect.errors import CopydetectError
-from copydetect.storage import Missing, Store, Unlistable
+from copydetect.storage import Missing, Store, Unavailable, Unlistable
 
 MARK = "archive-id"
 
@@ -17,10 +22,22 @@ def id_of(database: Database) -> str:
     return database.scalar(sa.select(identity.c.id))
 
 
-def open_database(url: sa.URL, store: Store, place: str, copy_of: str = "") -> Database:
-    """The database of the store at `place`. It is made only for an unused store, or to take the archive `copy_of`."""
+def open_pair(url: sa.URL, store: Store, place: str, copy_of: str = "") -> tuple[Database, Store]:
+    """The store at `place` with its database, which is made only for an unused store or to take the archive `copy_of`.
+
+    While the store is down, what needs only the database goes on, such as revoking a token.
+    """
     # The store is looked at first: whoever makes an archive at this moment writes to it last.
-    owner = _owner(store)
+    try:
+        owner = _owner(store)
+    except Unavailable as outage:
+        if copy_of:
+            raise
+        try:
+            database = Database(url, create=False)
+        except NoDatabase:
+            raise outage from None
+        return database, _Unchecked(store, lambda: _tie(database, store, place, _owner(store), inherits=False))
     inherits = bool(copy_of) and owner in (None, copy_of)
     used = owner is not None or _holds(store, photos.FOLDER, releases.FOLDER)
     try:
@@ -33,12 +50,46 @@ def open_database(url: sa.URL, store: Store, place: str, copy_of: str = "") -> D
             with database.write() as transaction:
                 if not transaction.counters["records"]:
                     transaction.execute(identity.update().values(id=copy_of))
-        if owner is None:
-            _adopt(database, store, place, inherits)
-        elif owner != id_of(database):
-            raise _another(place)
+        _tie(database, store, place, owner, inherits)
         on_failure.pop_all()
-    return database
+    return database, store
+
+
+class _Unchecked:
+    """A store that was down when it was opened. It is used only once `check` has found it to be ours."""
+
+    def __init__(self, store: Store, check: Callable[[], None]) -> None:
+        self._store, self._check = store, cache(check)
+
+    def put(self, key: str, content: bytes | Path) -> None:
+        self._check()
+        self._store.put(key, content)
+
+    def get(self, key: str) -> bytes:
+        self._check()
+        return self._store.get(key)
+
+    def local(self, key: str, sha256: str) -> Path:
+        """The hash vouches for the file, and this machine may have a copy."""
+        return self._store.local(key, sha256)
+
+    def delete(self, key: str) -> None:
+        self._check()
+        self._store.delete(key)
+
+    def keys(self, folder: str) -> Iterator[tuple[str, datetime]]:
+        self._check()
+        return self._store.keys(folder)
+
+    def drop_copies(self, folder: str, keep: set[str]) -> None:
+        self._store.drop_copies(folder, keep)
+
+
+def _tie(database: Database, store: Store, place: str, owner: str | None, inherits: bool) -> None:
+    if owner is None:
+        _adopt(database, store, place, inherits)
+    elif owner != id_of(database):
+        raise _another(place)
 
 
 def _adopt(database: Database, store: Store, place: str, inherits: bool) -> None:
@@ -47,12 +98,19 @@ def _adopt(database: Database, store: Store, place: str, inherits: bool) -> None
     ever, gone = database.rows(sa.select(state.c.files, state.c.files_gone))[0]
     if has_photos and not ever and not inherits and _owner(store) != id_of(database):
         raise _orphaned(NoDatabase(f"The archive's database {database.name} is empty"), place)
-    if ever > gone and _holds(store, photos.FOLDER, releases.FOLDER) is False:
+    if ever > gone and (
+        not _shares_photos(database, store) if has_photos else _holds(store, photos.FOLDER, releases.FOLDER) is False
+    ):
         raise CopydetectError(
             f"{place} holds none of the files that the archive's database {database.name} names: "
             "check storage.url, or put the files back from a backup."
         )
     store.put(MARK, f"{id_of(database)}\n".encode())
+
+
+def _shares_photos(database: Database, store: Store) -> bool:
+    some = [key.rpartition("/")[2] for key, _ in islice(store.keys(photos.FOLDER), PAGE)]
+    return bool(database.scalar(sa.select(sa.exists().where(files.c.digest.in_(some)))))
 
 
 def _owner(store: Store) -> str | None:

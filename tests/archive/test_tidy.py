@@ -8,6 +8,7 @@ from copydetect.archive import Archive, uploads
 from copydetect.archive.identity import MARK
 from copydetect.archive.photos import digest_of, photo_key, put_photo
 from copydetect.detector import Detector
+from copydetect.errors import CopydetectError
 from copydetect.photos import Claim
 from copydetect.storage import Unavailable
 
@@ -71,6 +72,36 @@ def test_a_second_workspace_on_the_same_store_is_refused(stores, bare, keep, run
         ran = run("tidy", "--workspace", other.root)
         assert (ran.status, bare.settings.storage.url in ran.err, "storage.url" in ran.err) == (1, True, True)
     assert claims(bare) == ["C1"]
+
+
+def test_a_database_with_photos_of_its_own_does_not_take_over_a_store_of_format_1(stores, bare, keep, run):
+    keep(bare, "C1")
+    store_of(bare).delete(MARK)
+    keep(other := stores.workspace(), "X1")
+    stores.workspace(
+        other.root, storage=bare.settings.storage.url, **other.settings.archive.model_dump(exclude_none=True)
+    )
+    assert "holds none of the files" in run("tidy", "--workspace", other.root).err
+    assert claims(bare) == ["C1"]
+
+
+def test_while_the_store_is_down_the_database_serves_and_the_two_are_checked_later(
+    stores, bare, keep, run, monkeypatch
+):
+    key = photo_key(keep(bare, "C1").digest)
+    run("token", "create", "shop", "--role", "submit")
+    Archive.open(other := stores.workspace()).close()
+    settings = other.settings.archive.model_dump(exclude_none=True)
+    other = stores.workspace(other.root, storage=bare.settings.storage.url, **settings)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(store_of(bare)), "get", down)
+        assert run("token", "revoke", "shop").status == 0
+        assert "The store is down" in run("status", "--workspace", stores.workspace().root).err
+        own, foreign = Archive.open(bare), Archive.open(other)
+    with own, foreign:
+        with pytest.raises(CopydetectError, match="another archive's database"):
+            foreign.store.delete(key)
+        assert own.store.get(key) == b"the photo of C1"
 
 
 def test_a_database_is_refused_a_store_that_has_none_of_its_files(stores, bare, keep, run):
