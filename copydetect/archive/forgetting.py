@@ -30,7 +30,7 @@ from copydetect.archive.schema import (
 from copydetect.archive.schema import shards as shard_rows
 from copydetect.archive.values import CATALOGUE, Forgotten
 from copydetect.errors import CopydetectError
-from copydetect.photos.ids import id_key
+from copydetect.photos.ids import id_key, known_id
 from copydetect.storage import Store, Undeletable
 
 Condition = sa.ColumnElement[bool]
@@ -64,7 +64,7 @@ class Forgetting:
             raise CopydetectError("Name either one claim or one customer to forget.")
         tally, claims = _Tally(), [id_key(claim)]
         if id_key(claim):
-            self._remove(tally, lambda table: table.c.claim.in_(claims), dataset_photos.c.claim.in_(hashes_of(claim)))
+            self._remove(tally, partial(_of_claim, claim), dataset_photos.c.claim.in_(hashes_of(claim)))
         else:
             # What names the customer goes last, so that after a crash it still leads to the rest.
             claims = customers.claims_of(self._database, id_key(customer))
@@ -179,6 +179,14 @@ class Forgetting:
             flushed = self._database.flush_log()
         gone, kept, versions = tuple(sorted(tally.gone)), len(tally.touched - tally.gone), in_order(tally.versions)
         return Forgotten(tally.records, tally.matches, gone, kept, versions, in_log=not flushed)
+
+
+def _of_claim(claim: str, table: sa.Table) -> Condition:
+    if known_id(claim):
+        return table.c.claim == id_key(claim)
+    # Format 1 took a placeholder such as #REF! for a claim, and nothing else may lead to those photos.
+    was = sa.and_(table.c.claim == "", table.c.extra["claim as sent"].as_string() == claim.strip())
+    return sa.or_(table.c.claim == id_key(claim), was)
 
 
 def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _Tally) -> None:

@@ -33,7 +33,7 @@ def register(subparsers: Any) -> None:
 
     forget = command("forget", "upkeep", "remove a claim's or a customer's photos, and all that was made from them")
     whose = forget.add_mutually_exclusive_group(required=True)
-    whose.add_argument("--claim", type=_id, metavar="ID", help="one claim")
+    whose.add_argument("--claim", type=_claim, metavar="ID", help="one claim")
     whose.add_argument("--customer", type=_id, metavar="ID", help="all the claims of one customer")
     whose.add_argument("--note", type=int, metavar="N", help="the text of a reviewer's note that forget has named")
 
@@ -95,6 +95,13 @@ def _path(text: str) -> Path:
     if not text:  # an unset shell variable, which Path would take for the current folder
         raise argparse.ArgumentTypeError("a path is empty")
     return Path(text)
+
+
+def _claim(text: str) -> str:
+    """A placeholder will do: an archive of format 1 may hold photos under one."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the id is empty")
+    return text.strip()
 
 
 def _id(text: str) -> str:

@@ -156,3 +156,13 @@ def test_stored_claims_that_become_one_lose_no_photo_and_are_not_added_again(old
         assert [answer.claim.claim for answer in archive.answers.of_claim("José")] == [DECOMPOSED, "José"]
         assert [archive.forget(claim=claim).records for claim in ("José", "C 1")] == [2, 1]
         assert archive.datasets.is_forgotten(digest_of(b"the same"), DECOMPOSED)
+
+
+def test_photos_stored_under_a_placeholder_claim_can_still_be_forgotten(old, bare, keep, run):
+    old.record("#REF!")
+    other = old.record("null")
+    unclaimed = keep(bare, "", b"no claim").id
+    ran = run("forget", "--claim", "#REF!")
+    assert (": 1 photo " in ran.out, "purge v1" in ran.out) == (True, True)
+    with Archive.open(bare) as archive:
+        assert [record.id for record in archive.records.all()] == [other, unclaimed]
