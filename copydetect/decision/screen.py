@@ -66,25 +66,27 @@ class Screen:
             # The locator cuts scraps from paperwork, which resemble any sheet's.
             paper = bool(query.signature and other.signature) and own[0].similarity > MUTED
             close = [one for one in own if one.lead > own[0].lead - self.close or (paper and _is_whole(one))]
-            # The whole pictures go first: a part of a page would align the rest of it badly.
-            return sorted(close, key=lambda one: not _is_whole(one))[:2]
+            if paper or (own[0].view and own[0].other_view):  # a part of a page would align the rest of it badly
+                close.sort(key=lambda one: not _is_whole(one))
+            return close[:2]
 
         return [list(map(glance, worth_trying(*own))) for own in zip(pairings, candidates, strict=True)]
 
     def plans(self, glances: Sequence[Sequence[Glance]], *, exhaustive: bool) -> list[Plan]:
+        """Retrieval's first choice is never dropped: for paperwork it goes by ink, which no similarity shows."""
         everything = exhaustive or len(glances) < self.fewest
 
-        def plan(own: Sequence[Glance]) -> Plan:
+        def plan(rank: int, own: Sequence[Glance]) -> Plan:
             likely, unlikely = [], []
             for pairing, features in own:
                 logit = self.logit(features)
                 if everything or logit >= max(self.likely, self.cut) or pairing.similarity >= self.sure:
                     likely.append(pairing)
-                elif logit >= self.cut:
+                elif logit >= self.cut or rank == 0:
                     unlikely.append(pairing)
             return Plan(likely, unlikely)
 
-        return [plan(own) for own in glances]
+        return [plan(rank, own) for rank, own in enumerate(glances)]
 
 
 def _is_whole(pairing: Pairing) -> bool:

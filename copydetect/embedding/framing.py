@@ -61,16 +61,6 @@ def lacks_photo(query: Description, other: Description) -> bool:
     )
 
 
-def is_backdrop(a: Description, view_a: int, b: Description, view_b: int) -> bool:
-    """Whether both views stand in one place beside much larger photos that differ, as a strip of one wall does.
-
-    Two shots of a wall are too unlike for `unframed`, but may be alike enough to pass for an edited copy.
-    """
-    views = (a.quads, view_a), (b.quads, view_b)
-    minor = all(view and area(quads[view]) < _SMALLEST_SLOT * area(quads[1]) for quads, view in views)
-    return minor and a.content[1] @ b.content[1] < _SAME and overlap(a.quads[view_a], b.quads[view_b]) > _SAME_SLOT
-
-
 def _slot_differs(a: Description, shared_a: int, b: Description, shared_b: int) -> bool:
     """Whether, laid over each other by the view that they share, the two have different photos in one place."""
     if shared_a and any(sum(map(area, one.quads[1:])) > _COLLAGE for one in (a, b)):

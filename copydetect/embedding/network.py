@@ -28,7 +28,7 @@ def _backbone(architecture: Architecture, pretrained: bool) -> Any:
     import timm
 
     options: dict[str, Any] = {}
-    if architecture.backbone.startswith("vit"):  # the dense matcher brings other sizes, which needn't be whole patches
+    if architecture.backbone.startswith("vit"):  # its side needn't be whole patches
         options = {"img_size": architecture.side, "dynamic_img_size": True, "dynamic_img_pad": True}
     return timm.create_model(architecture.backbone, pretrained=pretrained, num_classes=0, **options)
 
@@ -48,8 +48,3 @@ class EmbeddingNetwork(nn.Module):
         with torch.autocast(views.device.type, enabled=False):
             pooled = cells.clamp(min=1e-6).pow(3).mean(2).pow(1 / 3)
             return functional.normalize(self.projection(functional.layer_norm(pooled, pooled.shape[1:])))
-
-    def local_features(self, views: torch.Tensor) -> torch.Tensor:
-        """(N, 3, H, W) to (N, C, h, w) from half-way up the backbone, where a cell still describes its own place."""
-        depth = len(self.backbone.blocks) // 2 if self._transformer else 2
-        return self.backbone.forward_intermediates(views, indices=[depth], stop_early=True, intermediates_only=True)[0]

@@ -1,7 +1,5 @@
 """ResNet-18 with timm's names and methods. Importing timm takes longer than all the rest of a cold `compare`."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import nn
 from torch.nn import functional
@@ -34,6 +32,3 @@ class ResNet18(nn.Module):
         for number in range(1, depth + 1):
             maps = self.get_submodule(f"layer{number}")(maps)
         return maps
-
-    def forward_intermediates(self, views: torch.Tensor, indices: Sequence[int], **_: bool) -> list[torch.Tensor]:
-        return [self.forward_features(views, depth) for depth in indices]

@@ -1,6 +1,6 @@
 """The half of a release that turns photos into vectors: the locator, the embedding and the normalisation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import torch
 
-from copydetect.devices import as_batch, choose_device, for_inference, quickest_type
+from copydetect.devices import choose_device, for_inference
 from copydetect.embedding.description import TURNS, Description, as_probes
 from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.embedding.normalisation import Normalisation
@@ -22,7 +22,7 @@ from copydetect.locator.network import LocatorNetwork
 from copydetect.locator.quads import UNIT, overlap, sides, straighten
 from copydetect.photos import Photo
 from copydetect.release import files
-from copydetect.release.batching import Batched, Forward
+from copydetect.release.inference import on_device
 
 SMALLEST_SIDE = 24
 _BATCH = 32
@@ -42,16 +42,14 @@ class Networks:
         # Built without weights: drawing random ones takes longer than reading the real ones.
         with torch.device("meta"):
             networks = cls(LocatorNetwork(), EmbeddingNetwork(architecture))
-        for network, name in ((networks.locator, files.LOCATOR), (networks.embedding, files.EMBEDDING)):
-            types = {key: tensor.dtype for key, tensor in network.state_dict().items()}
-            arrays = files.read_arrays(folder / name)
-            network.load_state_dict({key: torch.from_numpy(arrays[key]).to(types[key]) for key in types}, assign=True)
+        files.load_weights(networks.locator, folder / files.LOCATOR)
+        files.load_weights(networks.embedding, folder / files.EMBEDDING)
         return networks
 
     def save(self, folder: Path, normalisation: Normalisation) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for network, name in ((self.locator, files.LOCATOR), (self.embedding, files.EMBEDDING)):
-            files.write_arrays(folder / name, {key: value.cpu().numpy() for key, value in network.state_dict().items()})
+        files.save_weights(self.locator, folder / files.LOCATOR)
+        files.save_weights(self.embedding, folder / files.EMBEDDING)
         arrays = asdict(normalisation)
         charge = arrays.pop("charge")
         files.write_arrays(folder / files.NORMALISATION, arrays)
@@ -79,13 +77,10 @@ class Encoder:
     ) -> None:
         """Takes the networks over: they can't be trained afterwards. Without a normalisation it can only `embed`."""
         self.id, self.device, self.normalisation = id, device, normalisation
-        self._precision = quickest_type(device)
         self._locator = for_inference(networks.locator, device)
         self._embedding = for_inference(networks.embedding, device)
         self._embedding.projection.float()
-        self._vectors = self._on_device(self._embedding)
-        self._cells = self._on_device(self._embedding.local_features)
-        self._masks = self._on_device(self._locator)
+        self._vectors, self._masks = on_device(self._embedding, device), on_device(self._locator, device)
 
     @classmethod
     def load(cls, folder: Path, *, device: str = "auto") -> Self:
@@ -150,17 +145,3 @@ class Encoder:
             ]
             found.append(self._vectors(np.stack(batch)))
         return np.concatenate(found)
-
-    def local_features(self, prepared: np.ndarray) -> np.ndarray:
-        """A prepared (H, W, 3) view to float32 (h, w, C)."""
-        return self._cells(prepared[None])[0]
-
-    def _on_device(self, network: Callable[[torch.Tensor], torch.Tensor]) -> Forward:
-        """From (N, H, W, 3) to float32 with its channels last. A GPU serves all threads, where a core serves one."""
-
-        @torch.inference_mode()
-        def forward(pictures: np.ndarray) -> np.ndarray:
-            found = network(as_batch(pictures, self.device, self._precision))
-            return found.movedim(1, -1).float().contiguous().cpu().numpy()
-
-        return Batched(forward) if self.device.type == "cuda" else forward

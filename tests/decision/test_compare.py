@@ -11,6 +11,7 @@ from copydetect.augment.sample import draw_scene
 from copydetect.decision import Subject
 from copydetect.decision.examiner import Plan
 from copydetect.locator.quads import corners, project
+from copydetect.matching.sift import Sift
 from copydetect.photos import decode
 
 
@@ -114,16 +115,21 @@ def test_a_label_that_settles_the_geometry_does_not_spare_the_last_matcher_but_a
 
 
 @pytest.mark.parametrize("archived", [True, False])
-def test_only_a_query_that_joined_the_archive_leaves_its_features_for_the_next(starter, archived):
+def test_only_a_query_that_joined_the_archive_leaves_its_features_for_the_next(starter, archived, monkeypatch):
     def subject(photo, load, **options):
         return Subject(photo.digest, starter.describe([photo], query=True)[0], load, **options)
 
     first, second, third = (decode(scene(31 + archived)[crop:]) for crop in (0, 20, 40))
     starter.judge(subject(second, lambda: second, archived=archived), [subject(first, lambda: first)])
-    loads = []
-    candidate = subject(second, lambda: loads.append(1) or second)
-    assert starter.judge(subject(third, lambda: third), [candidate])[0].verdict == "copy"
-    assert bool(loads) != archived
+    later, candidate, extract, extracted = (
+        subject(third, lambda: third),
+        subject(second, lambda: second),
+        Sift.extract,
+        [],
+    )
+    monkeypatch.setattr(Sift, "extract", lambda *arguments: extracted.append(1) or extract(*arguments))
+    assert starter.judge(later, [candidate])[0].verdict == "copy"
+    assert len(extracted) == (1 if archived else 2)
 
 
 def test_on_known_warps_the_median_corner_error_is_under_two_pixels(starter, real):

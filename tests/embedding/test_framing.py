@@ -8,7 +8,6 @@ from PIL import Image
 
 from copydetect.augment.sample import draw_scene
 from copydetect.decision import Verdict
-from copydetect.decision.screen import glances
 from copydetect.detector import Detector
 from copydetect.embedding import DIMENSION, Description
 from copydetect.embedding.description import MUTED
@@ -35,20 +34,6 @@ def page(photo, advert=99, quality=90):
 def test_two_pages_match_by_their_photos_and_not_by_their_adverts(starter, other, verdict):
     a, b = decode(page(1)), decode(page(*other))
     assert starter.compare(a, b).verdict == starter.compare(b, a).verdict == verdict
-
-
-@pytest.mark.parametrize(
-    ("photo", "strip_at", "matched"),
-    [(4, 0.85, False), (1, 0.85, True), (4, 0.0, True)],
-    ids=["beside another photo", "beside the same picture", "in another place"],
-)
-def test_a_strip_in_one_place_is_not_matched_when_the_photos_beside_it_differ(photo, strip_at, matched):
-    def picture(views, strip_at):
-        quads = np.array([UNIT, UNIT * (0.7, 1) + (0.15, 0), UNIT * (0.15, 0.4) + (strip_at, 0)], np.float32)
-        return Description(quads, *[np.eye(DIMENSION, dtype=np.float32)[views]] * 2)
-
-    [found] = glances(picture([0, 1, 2], 0.85), [picture([3, photo, 2], strip_at)])
-    assert ((2, 2) in [(one.pairing.view, one.pairing.other_view) for one in found]) == matched
 
 
 @pytest.mark.parametrize(

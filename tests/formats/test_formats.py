@@ -12,11 +12,14 @@ from copydetect.archive import Decision, MatchFilter, Role
 from copydetect.decision import Verdict
 from copydetect.detector import Detector
 from copydetect.photos import Entry
+from copydetect.release import Release
 from copydetect.settings import Workspace
+from copydetect.training.fitting import FitReport, write_release
 from pipelines.registry import Registry
+from pipelines.status import status
 
 
-@pytest.mark.parametrize("packed", ["format-1.tar.xz"])
+@pytest.mark.parametrize("packed", ["format-1.tar.xz", "format-2.tar.xz"])
 def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
     with tarfile.open(Path(__file__).with_name(packed)) as files:
         files.extractall(tmp_path, filter="data")
@@ -24,12 +27,12 @@ def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
     assert workspace.settings.index.exact_up_to == 100
 
     with Detector.open(workspace) as detector:
-        archive, status = detector.archive, detector.status()
-        assert (status.photos, status.shards, status.problems) == (expected["photos"], 1, ())
-        assert (detector.release.id, status.live.lineage) == (expected["release"], {"dataset": "v1"})
+        archive, found = detector.archive, detector.status()
+        assert (found.photos, found.shards, found.problems) == (expected["photos"], 1, ())
+        assert (detector.release.id, found.live.lineage) == (expected["release"], {"dataset": "v1"})
         pairs = archive.matches.all(MatchFilter())
-        found = [[pair.id, pair.query.claim.claim, pair.reference.claim.claim] for pair in pairs]
-        assert sorted(found) == expected["pairs"] != []
+        listed = [[pair.id, pair.query.claim.claim, pair.reference.claim.claim] for pair in pairs]
+        assert sorted(listed) == expected["pairs"] != []
         (review,) = archive.reviews.history(expected["reviewed"])
         assert (review.decision, review.reviewer, review.note) == (Decision.CONFIRMED, "reviewer", "the same dent")
         assert archive.tokens.verify(expected["token"]).role == Role.SUBMIT
@@ -37,7 +40,7 @@ def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
         answers = archive.answers.of_customer("eva@example.com")
         assert [pair.id for answer in answers for pair in answer.settled] == expected.get("settled", [])
         detector.tidy(grace=timedelta(0))
-        assert archive.losses.examine_all(lambda _: None) == status.files
+        assert archive.losses.examine_all(lambda _: None) == found.files
         assert archive.losses.known() == archive.releases.damaged() == []
 
         (answer,) = detector.check([Entry("copy", tmp_path / "copy.jpg")])
@@ -50,3 +53,22 @@ def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
         assert len(dataset.items) == expected["photos"]
         for digest, path in dataset.paths.items():
             assert hashlib.sha256(path.read_bytes()).hexdigest() == digest == detector.photo(digest).digest
+
+
+def test_a_release_without_an_examiner_keeps_its_own_settings_and_can_be_rolled_back_to(starter, tmp_path):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as files:
+        files.extractall(tmp_path, filter="data")
+    workspace = Workspace.open(tmp_path)
+    with Detector.open(workspace) as detector:
+        old = detector.release
+        stored = json.loads((old.folder / "release.json").read_text())
+        assert stored["format"] == 1 and "retrain --steps 0" in status(workspace)["advice"][0]
+        assert (old.verifier.screen.cut, old.profile) == (stored["mde"]["screen"]["cut"], stored["card"]["profile"])
+        assert old.verifier.mde.calibration == starter.verifier.mde.calibration
+
+        write_release(old.folder, tmp_path / "refitted", old.verifier, old.card, FitReport((), {}))
+        detector.make_live(Release.load(tmp_path / "refitted"))
+        assert status(workspace)["advice"] == []
+        assert detector.rollback().release == old.id
+        (answer,) = detector.check([Entry("copy", tmp_path / "copy.jpg")])
+        assert (answer.verdict, answer.release) == (Verdict.COPY, old.id)

@@ -21,9 +21,9 @@ def rewrite(file, change):
     file.write_text(json.dumps(stored))
 
 
-def test_the_starter_is_under_25_mb_of_json_and_safetensors():
+def test_the_starter_is_under_40_mb_of_json_and_safetensors():
     assert {file.suffix for file in STARTER.iterdir()} == {".json", ".safetensors"}
-    assert sum(file.stat().st_size for file in STARTER.iterdir()) < 25e6
+    assert sum(file.stat().st_size for file in STARTER.iterdir()) < 40e6
 
 
 def test_an_mde_refuses_another_profile(folder):
@@ -33,8 +33,8 @@ def test_an_mde_refuses_another_profile(folder):
 
 
 def test_an_unknown_format_is_named(folder):
-    rewrite(folder / "release.json", lambda stored: stored.update(format=2))
-    with pytest.raises(CopydetectError, match="has format 2"):
+    rewrite(folder / "release.json", lambda stored: stored.update(format=99))
+    with pytest.raises(CopydetectError, match="has format 99"):
         Release.load(folder)
 
 

@@ -111,12 +111,11 @@ def test_cuda_asked_for_and_absent_is_an_error(corpus, tmp_path):
 
 
 @pytest.mark.parametrize(("backbone", "side"), [("resnet50", 64), ("vit_small_patch14_dinov2", 56)])
-def test_a_resnet_or_a_dinov2_gives_unit_embeddings_and_a_map_of_cells(backbone, side):
+def test_a_resnet_or_a_dinov2_gives_unit_embeddings(backbone, side):
     network, views = EmbeddingNetwork(Architecture(backbone, side)).eval(), torch.randn(2, 3, side, side)
     with torch.no_grad():
-        embeddings, cells = network(views), network.local_features(torch.randn(1, 3, 192, 192))
+        embeddings = network(views)
     assert embeddings.shape == (2, WIDTH) and torch.allclose(embeddings.norm(dim=1), torch.ones(2))
-    assert cells.shape[2] == cells.shape[3] >= 12
 
 
 def test_our_resnet_18_computes_what_timms_does():
@@ -128,4 +127,3 @@ def test_our_resnet_18_computes_what_timms_does():
     ours.load_state_dict(theirs.state_dict())
     with torch.no_grad():
         torch.testing.assert_close(ours(views), theirs(views))
-        torch.testing.assert_close(ours.local_features(views), theirs.local_features(views))
