@@ -121,12 +121,8 @@ def test_only_a_query_that_joined_the_archive_leaves_its_features_for_the_next(s
 
     first, second, third = (decode(scene(31 + archived)[crop:]) for crop in (0, 20, 40))
     starter.judge(subject(second, lambda: second, archived=archived), [subject(first, lambda: first)])
-    later, candidate, extract, extracted = (
-        subject(third, lambda: third),
-        subject(second, lambda: second),
-        Sift.extract,
-        [],
-    )
+    later, candidate = subject(third, lambda: third), subject(second, lambda: second)
+    extract, extracted = Sift.extract, []
     monkeypatch.setattr(Sift, "extract", lambda *arguments: extracted.append(1) or extract(*arguments))
     assert starter.judge(later, [candidate])[0].verdict == "copy"
     assert len(extracted) == (1 if archived else 2)
