@@ -11,7 +11,7 @@ from copydetect.detector import Detector
 from copydetect.photos import Entry
 from pipelines.dataset import Item, Label, Pair
 
-_CLOSE = 0.15  # a lead over the crowd that few look-alikes reach
+_CLOSE = 0.15  # a margin over the baseline that few look-alikes reach
 
 
 def merged(items: Sequence[Item], *sources: Iterable[Pair]) -> list[Pair]:

@@ -65,7 +65,7 @@ class Judge:
         elif verdict is Verdict.SAME_SCENE:
             inlier = inlier | pool.epipolar | pool.coherent
         matches = pool.in_photos(pair.a, pair.b, inlier)
-        judgement = Judgement(verdict, score, evidence.match.pairing.lead, int(inlier.sum()), matches=matches)
+        judgement = Judgement(verdict, score, evidence.match.pairing.margin, int(inlier.sum()), matches=matches)
         if verdict is Verdict.DISTINCT:
             return replace(judgement, reasons=_LIKENESS.get(kind, ()))
         if verdict is Verdict.COPY:

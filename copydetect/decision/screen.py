@@ -36,7 +36,8 @@ class Screen:
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
         head = stored["head"]
         weights = np.array(head["direct"]) / head["scale"]
-        named = dict(zip(head["names"], weights.tolist(), strict=True))
+        names = ["margin" if name == "lead" else name for name in head["names"]]
+        named = dict(zip(names, weights.tolist(), strict=True))
         return cls(named, head["bias"] - float(weights @ head["centre"]), stored["cut"], stored["sure"])
 
     def logit(self, features: Mapping[str, float]) -> float:
@@ -48,14 +49,14 @@ class Screen:
         # Each photo of a collage may have a source of its own.
         best = np.full(len(query.vectors), -np.inf)
         for own in pairings:
-            np.maximum.at(best, [pairing.view for pairing in own], [pairing.lead for pairing in own])
+            np.maximum.at(best, [pairing.view for pairing in own], [pairing.margin for pairing in own])
 
         def glance(pairing: Pairing) -> Glance:
             features = {
                 "similarity": pairing.similarity,
-                "lead": pairing.lead,
-                "behind": float(best[pairing.view] - pairing.lead),
-                "outshone": float(best.max() - pairing.lead),
+                "margin": pairing.margin,
+                "behind": float(best[pairing.view] - pairing.margin),
+                "outshone": float(best.max() - pairing.margin),
                 "inner": float(pairing.view > 0),
                 "framed": float(len(query.vectors) > 1),
                 "turned": float(pairing.turns > 0),
@@ -65,7 +66,7 @@ class Screen:
         def worth_trying(own: list[Pairing], other: Description) -> list[Pairing]:
             # The locator cuts scraps from paperwork, which resemble any sheet's.
             paper = bool(query.signature and other.signature) and own[0].similarity > MUTED
-            close = [one for one in own if one.lead > own[0].lead - self.close or (paper and _is_whole(one))]
+            close = [one for one in own if one.margin > own[0].margin - self.close or (paper and _is_whole(one))]
             if paper or (own[0].view and own[0].other_view):  # a part of a page would align the rest of it badly
                 close.sort(key=lambda one: not _is_whole(one))
             return close[:2]

@@ -29,7 +29,7 @@ Ranked = tuple[float, int, Description]  # with its similarity and its record's 
 
 
 class Shortlist(NamedTuple):
-    """`query` has learnt its crowd from the search."""
+    """`query` has learnt its baseline from the search."""
 
     query: Description
     candidates: tuple[Candidate, ...]

@@ -14,8 +14,8 @@ DIMENSION = 256
 TURNS = 4
 # No similarity is under this, unless one of its views is muted.
 MUTED = -2.0
-# The crowd is a view's sixth nearest photo. Look-alikes hardly get above the ceiling, but many copies of it would.
-_CROWD, _CROWD_CEILING = 6, 0.35
+# The baseline is a view's sixth nearest photo. Look-alikes hardly get above the ceiling, but many copies of it would.
+_BASELINE_RANK, _BASELINE_CEILING = 6, 0.35
 _SWAPPED = np.array([*range(DIMENSION - 2), DIMENSION - 1, DIMENSION - 2])
 # A stored view, in the first format: its quad, then its vector.
 _STORED = np.dtype([("quad", "<f4", (4, 2)), ("vector", "<f2", (DIMENSION,))])
@@ -27,10 +27,10 @@ _SIGNED = b"ink\xff"
 class Pairing(NamedTuple):
     """A view of the query, the quarter turns that bring it upright, and a view of the other photo.
 
-    `lead` is how far `similarity` stands above that view's crowd.
+    `margin` is how far `similarity` stands above that view's baseline.
     """
 
-    lead: float
+    margin: float
     similarity: float
     view: int
     turns: int
@@ -51,7 +51,7 @@ class Description:
     """One view for the whole picture, then one for each photo inside it; none if it is too blank to judge.
 
     `quads` is (V, 4, 2) in unit coordinates, `vectors` is float32 (V, DIMENSION) for the index, and `probes` is what
-    to search with: one a view or, for a query, one for each view's four quarter turns. `crowd` is (V, 1), or 0 for a
+    to search with: one a view or, for a query, one for each view's four quarter turns. `baseline` is (V, 1), or 0 for a
     photo that has met no archive.
 
     Paperwork has a `signature`, unless it was stored without one. As a query it also has its `page`, on which others'
@@ -62,7 +62,7 @@ class Description:
     vectors: np.ndarray = field(repr=False)
     probes: np.ndarray = field(repr=False)
     sufficient: bool = True
-    crowd: np.ndarray | float = field(default=0.0, repr=False)
+    baseline: np.ndarray | float = field(default=0.0, repr=False)
     signature: Signature | None = field(default=None, repr=False)
     page: Page | None = field(default=None, repr=False)
     unstored: int = 0
@@ -80,26 +80,28 @@ class Description:
 
     def among(self, nearest: Sequence["Description"]) -> Self:
         """Knowing how similar mere look-alikes get, which differs a lot between a plain shirt and a printed carton."""
-        if len(nearest) < _CROWD:
-            return replace(self, crowd=0.0)
+        if len(nearest) < _BASELINE_RANK:
+            return replace(self, baseline=0.0)
         similarities = np.sort([self._scores(other).max((1, 2)) for other in nearest], axis=0)
-        return replace(self, crowd=np.clip(similarities[-_CROWD], 0, _CROWD_CEILING)[:, None])
+        return replace(self, baseline=np.clip(similarities[-_BASELINE_RANK], 0, _BASELINE_CEILING)[:, None])
 
     def pairings(self, other: "Description") -> list[Pairing]:
-        """Each pair of views at its best turn, the greatest lead first."""
+        """Each pair of views at its best turn, the greatest margin first."""
         if not (self.sufficient and other.sufficient):
             return []
         scores = self._scores(other)
         best, turns = scores.max(1), scores.argmax(1)
-        leads = best - self.crowd
+        margins = best - self.baseline
         pairs = [
-            Pairing(float(leads[a, b]), float(best[a, b]), a, int(turns[a, b]), b) for a, b in np.ndindex(best.shape)
+            Pairing(float(margins[a, b]), float(best[a, b]), a, int(turns[a, b]), b) for a, b in np.ndindex(best.shape)
         ]
         return sorted(pairs, reverse=True)
 
     def similarity(self, other: "Description") -> float:
-        """Retrieval's score: the greatest lead of any pair of views."""
-        return float((self._scores(other).max(1) - self.crowd).max()) if self.sufficient and other.sufficient else -1.0
+        """Retrieval's score: the greatest margin of any pair of views."""
+        return (
+            float((self._scores(other).max(1) - self.baseline).max()) if self.sufficient and other.sufficient else -1.0
+        )
 
     def _scores(self, other: "Description") -> np.ndarray:
         """(views, turns, the other's views)."""

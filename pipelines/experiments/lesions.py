@@ -22,7 +22,7 @@ class _Alone(Description):
 
 
 class PlainCosine(Encoder):
-    """With no whitening, no background set and no crowd."""
+    """With no whitening, no background set and no baseline."""
 
     def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
         fitted = self.normalisation
