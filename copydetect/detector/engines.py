@@ -39,7 +39,6 @@ class View:
 
     release: Release
     index: Index
-    files: int
 
 
 def encoder_of(release: Release) -> str:
@@ -101,7 +100,7 @@ class Engines:
                 sharding = None if exact else self.sharding
                 self._followers[encoder, exact] = Follower(self.archive, encoder, sharding, self.forget)
             follower = self._followers[encoder, exact]
-        return View(release, follower.at(head.change), head.files)
+        return View(release, follower.at(head.change))
 
     def complete(self, release: Release) -> Head:
         """Describe the files that the release has no vectors of. As a rule there are none."""
