@@ -104,6 +104,16 @@ def _fields(sheet: _Sheet, form: Rng, details: Rng) -> None:
         sheet.down(spacing * scale)
 
 
+def _reference(sheet: _Sheet, form: Rng, details: Rng) -> None:
+    """An order's number and perhaps a name or a date, often in grey."""
+    ink, scale = sheet.ink, form.uniform(0.6, 1)
+    sheet.ink = (grey := between(form, 90, 150), grey, grey) if form.random() < 0.5 else ink
+    for value in [2, *form.choice([0, 1, 3], between(form, 0, 2), replace=False).tolist()]:
+        sheet.text(sheet.margin, f"{_words(form, 1)} {_VALUES[value](details)}", scale=scale)
+        sheet.down(form.uniform(1.3, 2.2) * scale)
+    sheet.ink = ink
+
+
 def _items(sheet: _Sheet, form: Rng, details: Rng) -> None:
     """The rows come from a short list of the shop's goods, and push all that follows down the page."""
     stock, rows, spacing = between(form, 0, 1 << 30), between(form, 1, 5), form.uniform(1.25, 2)
@@ -250,8 +260,11 @@ _LAYOUTS: dict[str, tuple[tuple[int, int], tuple[float, float], tuple[int, int],
 }
 
 
-def draw_sheet(form: int, details: int, pictures: Pictures) -> np.ndarray:
-    """Sheet number `details` of form number `form`, as uint8 (H, W, 3) RGB."""
+def draw_sheet(form: int, details: int, pictures: Pictures, *, sparse: bool = False) -> np.ndarray:
+    """Sheet number `details` of form number `form`, as uint8 (H, W, 3) RGB.
+
+    The sheets of a `sparse` form differ only in a line or two of small print, as two orders of one product do.
+    """
     rng = np.random.default_rng([5, form])
     style = style_of(form)
     widths, lengths, letters, blocks = _LAYOUTS[style]
@@ -273,8 +286,9 @@ def draw_sheet(form: int, details: int, pictures: Pictures) -> np.ndarray:
     first, *others = [block for block, chance in blocks if rng.random() < chance]
     if rng.random() < 0.3 and len(others) > 2:
         others[1:] = [others[1:][number] for number in rng.permutation(len(others) - 1)]
-    for number, block in enumerate([first, *others]):
-        block(sheet, np.random.default_rng([6, form, number]), np.random.default_rng([7, form, details, number]))
+    for number, block in enumerate([first, *[_reference] * sparse, *others]):
+        own = details if block is _reference or not sparse else 0
+        block(sheet, np.random.default_rng([6, form, number]), np.random.default_rng([7, form, own, number]))
         sheet.down(rng.uniform(0.3, 1 if receipt else 2.5))
     return np.array(sheet.image)[: round(sheet.y + 2 * sheet.size) if receipt else None]
 

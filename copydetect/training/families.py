@@ -131,8 +131,10 @@ def sheets(studio: Studio, example: Example) -> Iterator[Sample]:
     scanned, photographed = on_paper and kind < (0.6 if style == "receipt" else 0.12), on_paper and kind > 0.62
     desk, side, scale = staging.any_ground(studio.prop(), rng), between(rng, 700, 1024), rng.uniform(0.6, 1.1)
 
+    sparse = not photographed and studio.chance(0.5)
+
     def sheet(number: int) -> tuple[np.ndarray, Origin]:
-        pixels = paperwork.draw_sheet(form, number, studio.prop)
+        pixels = paperwork.draw_sheet(form, number, studio.prop, sparse=sparse)
         if photographed:
             ground = desk if studio.chance(0.3) else staging.any_ground(studio.prop(), rng)
             pixels = staging.shoot(ground, staging.creased(pixels, rng), staging.Placing.anywhere(rng, 0.8), rng, side)
@@ -185,6 +187,34 @@ def moved_camera(studio: Studio, example: Example) -> Iterator[Sample]:
         yield Sample(staging.second_shot(photo, studio.rng), replace(origin, capture=f"{origin.scene} {query}"), query)
 
 
+def recaptured(studio: Studio, example: Example) -> Iterator[Sample]:
+    """A photo on a screen or a print, shot as printed goods are: only its being a photo makes it a copy."""
+    rng, photo, origin = studio.rng, read(example.path), replace(origin_of(example), capture=f"shown {studio.seed()}")
+    yield Sample(photo, origin)
+    for _ in range(2):
+        around = studio.some({everyday.trim: 0.3, everyday.tone: 0.3, frames.border: 0.4, screenshots.screenshot: 0.12})
+        shown = cv2.cvtColor(studio.applied(photo, around), cv2.COLOR_RGB2RGBA)
+        room = staging.bare_desk(rng, rng) if studio.chance(0.4) else staging.any_ground(studio.prop(), rng)
+        shot = staging.shoot(room, shown, staging.Placing.anywhere(rng), rng, between(rng, 400, 720))
+        yield Sample(studio.applied(shot, studio.some({everyday.crop: 0.3, everyday.blur: 0.2})), origin, query=True)
+
+
+def defaced(studio: Studio, example: Example) -> Iterator[Sample]:
+    """Copies of which little is left alone."""
+    photo, origin = read(example.path), replace(origin_of(example), capture=f"defaced {studio.seed()}")
+    yield Sample(photo, origin)
+    marks = studio.some({everyday.stain: 0.5, everyday.crop: 0.4, everyday.watermark: 0.3, frames.screen_photo: 0.4})
+    for steps in ([everyday.markup, *marks], choose(studio.rng, TIERS[:3]), choose(studio.rng, TIERS[:3])):
+        yield Sample(studio.applied(photo, steps), origin, query=True)
+
+
 Family = Callable[[Studio, Example], Iterator[Sample]]
 # Each with how often it is drawn, for each query that is a real photo.
-FAMILIES: dict[Family, float] = {printed_goods: 0.14, sheets: 0.16, pages: 0.09, moved_camera: 0.06}
+FAMILIES: dict[Family, float] = {
+    printed_goods: 0.14,
+    sheets: 0.16,
+    pages: 0.09,
+    moved_camera: 0.06,
+    recaptured: 0.06,
+    defaced: 0.06,
+}
