@@ -63,23 +63,19 @@ def evidence_of(
     pair, pool = match.pair, match.pool
     canvas = overlay(pair, aligned=aligned)
     maps, features = pixel_maps(canvas, local_features)
-    order = slice(None, None, 1 if canvas.a_is_inner else -1)
-    layers, views, points = (
-        (canvas.inner, canvas.outer),
-        (pair.a, pair.b)[order],
-        (pool.matches.a, pool.matches.b)[order],
-    )
-    for name, layer, subject, view in zip(("inner", "outer"), layers, subjects[order], views, strict=True):
+    order = 1 if canvas.a_is_inner else -1
+    layers, views = [canvas.inner, canvas.outer], [pair.a, pair.b][::order]
+    for name, layer, subject, view in zip(("inner", "outer"), layers, list(subjects)[::order], views, strict=True):
         maps[f"{name}_photos"] = cv2.resize(
             layer.mask(subject.description.quads[1:], 2 * CELLS), (CELLS, CELLS), interpolation=cv2.INTER_AREA
         )
         features[f"{name}_view"] = view_share(layer.photo, view.to_photo, view.outline) ** 0.5
         features[f"{name}_catalogue"] = float(subject.claim.source == "catalogue")
-    in_photo = project(views[0].to_photo, points[0])
+    in_photo = project(views[0].to_photo, pool.matches.a if canvas.a_is_inner else pool.matches.b)
     kinds = {"plane": pool.matches.inlier, "depth": pool.epipolar & ~pool.matches.inlier, "layout": pool.coherent}
     maps |= {f"{name}_inliers": point_map(canvas.inner, in_photo[kept]) for name, kept in kinds.items()}
 
-    maps[COMMON] = np.minimum(point_map(layers[order][0], np.concatenate([in_photo[:0], *common])), 2)
+    maps[COMMON] = np.minimum(point_map(layers[::order][0], np.concatenate([in_photo[:0], *common])), 2)
     features[COMMON_SHARE] = float(
         (maps["plane_inliers"] * (maps[COMMON] > 0)).sum() / (maps["plane_inliers"].sum() + 5)
     )

@@ -31,7 +31,7 @@ def pixel_maps(overlay: Overlay, local_features: LocalFeatures) -> tuple[Maps, d
     maps = {"inner_shown": _resized(shown[0], CELLS), "outer_shown": _resized(shown[1], CELLS)}
 
     fine = [_grey(layer.pixels) * gain for layer, gain in zip(layers, gains, strict=True)]
-    ink, figures = _ink(*fine, both)
+    ink, figures = _ink(fine[0], fine[1], both)
     first, second = (_grey(pixels) * gain for pixels, gain in zip(small, gains, strict=True))
     for side in (COARSE, COARSE // 2, COARSE // 4):
         maps |= _band(str(side), _resized(first, side), _resized(second, side))

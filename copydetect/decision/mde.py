@@ -32,8 +32,9 @@ class Calibration:
         return type(self)(self.queries + len(more), tuple(scores))
 
     def threshold(self, flag_share: float) -> float:
-        """The log odds that this share of them passed. Never under even odds."""
-        return float(np.interp(flag_share * self.queries, np.arange(len(self.scores) + 1), [*self.scores, 0]))
+        """The log odds that this share of them passed, less a standard error of that count. Never under even odds."""
+        expected = flag_share * self.queries
+        return float(np.interp(expected - np.sqrt(expected), np.arange(len(self.scores) + 1), [*self.scores, 0]))
 
 
 class Decision(NamedTuple):

@@ -135,8 +135,8 @@ def _correction(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     end, found, _ = cv2.calcOpticalFlowPyrLK(
         one, other, start, start.copy(), winSize=(16, 16), maxLevel=2, criteria=until
     )
-    found = found.ravel() > 0
-    matrix, inlier = geometry.fit_homography(end[found], start[found], "magsac", 1.0, tries=200)
+    tracked = found.ravel() > 0
+    matrix, inlier = geometry.fit_homography(end[tracked], start[tracked], "magsac", 1.0, tries=200)
     if matrix is None or inlier.mean() < 0.35 or inlier.sum() < 2 * geometry.FEWEST:
         return None
     to_pixels = between_quads(UNIT, corners(*size) - 0.5)

@@ -45,7 +45,8 @@ class Recolouring:
 
     def apply(self, source: np.ndarray) -> np.ndarray:
         curves, added, gained = np.split(self.weights, [9, 18])
-        light = _fields(*np.indices((_FIELD, _FIELD)), (_FIELD, _FIELD))
+        rows, columns = np.indices((_FIELD, _FIELD))
+        light = _fields(rows, columns, (_FIELD, _FIELD))
         result, gain = (
             cv2.resize(field.astype(np.float32), source.shape[1::-1])
             for field in (light @ added, light[..., 1:] @ gained)

@@ -28,7 +28,8 @@ def altered_regions(left: Residuals, shared: np.ndarray, framed: bool) -> list[n
     side, rim = max(shared.shape), _FRAMED_RIM if framed else _RIM
     inner = cv2.erode(shared.astype(np.uint8), _square(2 * rim * side + 4), borderValue=(0,))
     sure, faint = (left.abrupt > 1) & (inner > 0), (left.excess > _FAINT) & (inner > 0)
-    count, labels = cv2.connectedComponents(cv2.dilate(faint.astype(np.uint8), _square(_GAP * side)))
+    count, components = cv2.connectedComponents(cv2.dilate(faint.astype(np.uint8), _square(_GAP * side)))
+    labels = np.asarray(components, np.intp)
     weights = np.bincount(labels[sure], left.abrupt[sure] - 1, count)
     if np.count_nonzero(weights[labels[faint]] <= _LEAST) > _MOST_STRAY * np.count_nonzero(inner):
         return None

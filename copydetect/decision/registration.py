@@ -146,8 +146,8 @@ def _corners_in_both(a: np.ndarray, b: np.ndarray, shared: np.ndarray) -> np.nda
     strength *= cv2.erode(shared[::2, ::2].astype(np.uint8), np.ones((_PATCH // 2,) * 2), borderValue=(0,))
     cell = max(2, int(np.sqrt(strength.size) / _GRID))
     rows, columns = strength.shape[0] // cell, strength.shape[1] // cell
-    cells = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell).swapaxes(1, 2)
-    cells = cells.reshape(rows, columns, cell * cell)
+    blocks = strength[: rows * cell, : columns * cell].reshape(rows, cell, columns, cell).swapaxes(1, 2)
+    cells = blocks.reshape(rows, columns, cell * cell)
     points = np.indices((rows, columns)) * cell + np.divmod(cells.argmax(2), cell)
     return 2 * points[::-1, cells.max(2) > _TRACKABLE * strength.max()].T.astype(np.float32, order="C")
 

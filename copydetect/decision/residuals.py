@@ -92,7 +92,7 @@ def _allowed(size: np.ndarray, edges: np.ndarray, shared: np.ndarray) -> np.ndar
     few = np.s_[:: 1 + size.shape[0] // 64, :: 1 + size.shape[1] // 64]
     ratio = cv2.convertScaleAbs(np.where(shared[few], size[few] / usual[few], 1), alpha=16)
     around = cv2.medianBlur(ratio, int(_NEIGHBOURHOOD * max(ratio.shape)) | 1).astype(np.float32)
-    around /= max(16, np.median(around))
+    around /= max(16.0, float(np.median(around)))
     usual *= cv2.resize(_TIMES_USUAL * around.clip(1, 2), size.shape[::-1])  # at most twice, or a large stain hides
     return np.maximum(usual, _FAINTEST)
 

@@ -66,9 +66,13 @@ class Screen:
         def worth_trying(own: list[Pairing], other: Description) -> list[Pairing]:
             # The locator cuts scraps from paperwork, which resemble any sheet's.
             paper = bool(query.signature and other.signature) and own[0].similarity > MUTED
-            close = [one for one in own if one.margin > own[0].margin - self.close or (paper and _is_whole(one))]
-            if paper or (own[0].view and own[0].other_view):  # a part of a page would align the rest of it badly
+            close = [one for one in own if one.margin > own[0].margin - self.close]
+            whole = next(filter(_is_whole, own))
+            two_parts = own[0].view and own[0].other_view  # which would align the rest of their pages badly
+            if whole in close and (paper or two_parts):
                 close.sort(key=lambda one: not _is_whole(one))
+            elif paper:
+                close.insert(0 if two_parts else 1, whole)
             return close[:2]
 
         return [list(map(glance, worth_trying(*own))) for own in zip(pairings, candidates, strict=True)]

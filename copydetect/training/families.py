@@ -156,15 +156,15 @@ def pages(studio: Studio, example: Example) -> Iterator[Sample]:
     template, seed = _TEMPLATES[between(studio.rng, 0, len(_TEMPLATES) - 1)], studio.seed()
     photo, frame = read(example.path), f"frame {seed}"
 
-    def framed(pixels: np.ndarray, seed: int = seed) -> np.ndarray:
+    def framed(pixels: np.ndarray, seed: int = seed, adverts: int = 1) -> np.ndarray:
         if template is not screenshots.page_with_adverts:  # the others lay the page out around the photo's shape
             pixels = cv2.resize(pixels, photo.shape[1::-1], interpolation=cv2.INTER_AREA)
-        props = np.random.default_rng([seed, 1])
+        props = np.random.default_rng([seed, adverts])
         step = template(Edited.of(pixels), np.random.default_rng(seed), lambda: studio.prop(between(props, 0, 1 << 30)))
         return step.pixels
 
     def worn(pixels: np.ndarray) -> np.ndarray:
-        edits = {table6.jitter: 0.3, table6.quality: 0.3, table6.opacity: 0.3, table6.cutout: 0.3}
+        edits: dict[Edit, float] = {table6.jitter: 0.3, table6.quality: 0.3, table6.opacity: 0.3, table6.cutout: 0.3}
         return studio.applied(pixels, studio.some(edits))
 
     def sent(pixels: np.ndarray) -> np.ndarray:
@@ -176,8 +176,8 @@ def pages(studio: Studio, example: Example) -> Iterator[Sample]:
     yield Sample(framed(photo), origin)
     for number in range(2):
         yield Sample(sent(framed(worn(studio.prop()))), Origin(f"{frame} {number}", frame=frame), query=True)
-    copy = (framed(worn(photo)), framed(photo, studio.seed()), studio.edited(photo))[between(studio.rng, 0, 2)]
-    yield Sample(sent(copy), origin, query=True)
+    copies = framed(worn(photo)), framed(photo, adverts=2), framed(photo, studio.seed()), studio.edited(photo)
+    yield Sample(sent(copies[between(studio.rng, 0, 3)]), origin, query=True)
 
 
 def moved_camera(studio: Studio, example: Example) -> Iterator[Sample]:

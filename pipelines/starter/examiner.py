@@ -31,7 +31,7 @@ from copydetect.training.pair_network import described, train_network
 from copydetect.training.trials import draw_trial, run_trial
 from pipelines.starter.material import Material
 
-_TRIALS, _HELD_OUT_TRIALS, _QUERIES, _PAIR_PARTS = 28, 5, 100, 4
+_TRIALS, _HELD_OUT_TRIALS, _QUERIES, _PAIR_PARTS = 30, 4, 100, 4
 # Honest real photos, for the threshold: so many archives, each of at most this size and with half as many queries.
 _ARCHIVES, _ARCHIVE = 2, 700
 
@@ -113,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("photos", "more", "work"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--steps", type=int, default=3600)
     parser.add_argument("--without", default="", help="a kind to leave out of training, such as same_product")
     arguments = parser.parse_args()
 

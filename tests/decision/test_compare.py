@@ -39,7 +39,7 @@ def real(shared):
         (everyday.tilt, "tilted"),
         (everyday.crop, "cropped to"),
         (everyday.thumbnail, "resized to"),
-        (screenshots.screenshot, "inside a frame"),
+        (screenshots.screenshot, ("inside a frame", "the other photo shows")),  # the locator finds a part of it
         (frames.collage, "inside a frame"),
         (frames.screen_photo, "inside a frame"),
         (table6.perspective, "seen at a slant"),

@@ -29,7 +29,9 @@ def logits(**given):
 @pytest.fixture
 def mde(starter):
     """Flags log odds over 1."""
-    return replace(starter.verifier.mde, calibration=Calibration(200, (3.0, 1.0, 0.5)), flag_share=0.005, fields=None)
+    return replace(
+        starter.verifier.mde, calibration=Calibration(800, (3.0, 2.0, 1.0, 0.5)), flag_share=0.005, fields=None
+    )
 
 
 def test_one_threshold_on_the_score_flags_whatever_the_kind(mde):
@@ -51,12 +53,12 @@ def test_a_likeness_is_named_only_if_it_is_the_probable_one(mde):
 @pytest.mark.parametrize("share", [0.02, 0.002])
 def test_the_threshold_lets_through_the_share_of_honest_photos_that_was_asked_for(share):
     rng = np.random.default_rng(0)
-    threshold = Calibration(0).joined(rng.gumbel(-2, size=20_000)).threshold(share)
-    assert np.mean(rng.gumbel(-2, size=200_000) > threshold) == pytest.approx(share, rel=0.3)
+    threshold = Calibration(0).joined(rng.gumbel(-2, size=100_000)).threshold(share)
+    assert np.mean(rng.gumbel(-2, size=400_000) > threshold) == pytest.approx(share, rel=0.3)
 
 
 def test_no_share_flags_a_pair_that_is_probably_distinct():
-    assert Calibration(0).joined([-3, -2, -1, 2]).threshold(0.5) == 0
+    assert Calibration(0).joined([-3, -2, -1, 2] * 10).threshold(0.5) == 0
 
 
 def test_fields_tip_a_doubtful_pair_but_never_flag_alone(mde):

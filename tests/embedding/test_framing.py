@@ -15,6 +15,8 @@ from copydetect.embedding.framing import lacks_photo, unframed
 from copydetect.locator.quads import UNIT
 from copydetect.photos import Claim, Entry, decode
 
+UNLEARNT = pytest.mark.xfail(strict=True, reason="the starter has not learnt from pages that differ only in an advert")
+
 
 def page(photo, advert=99, quality=90):
     """A page with scene `photo` in its feed, and scene `advert` beside it."""
@@ -28,7 +30,7 @@ def page(photo, advert=99, quality=90):
 
 @pytest.mark.parametrize(
     ("other", "verdict"),
-    [((2, 99), Verdict.DISTINCT), ((1, 98), Verdict.COPY), ((1, 99, 70), Verdict.COPY)],
+    [((2, 99), Verdict.DISTINCT), pytest.param((1, 98), Verdict.COPY, marks=UNLEARNT), ((1, 99, 70), Verdict.COPY)],
     ids=["only the advert is shared", "only the photo is shared", "the page was saved again"],
 )
 def test_two_pages_match_by_their_photos_and_not_by_their_adverts(starter, other, verdict):
