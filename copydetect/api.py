@@ -11,10 +11,11 @@ from PIL import Image
 from copydetect.archive import Archive
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Detector
+from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.photos import Entry, ListingOptions, PhotoSource, UnreadablePhoto, decode, list_photos, read_bytes
 from copydetect.photos.date_order import DateOrder
-from copydetect.release import Release
+from copydetect.release import STARTER, Release
 from copydetect.settings import Workspace
 
 __all__ = ["Comparison", "CopydetectError", "Findings", "Reuse", "Verdict", "compare", "scan"]
@@ -109,13 +110,12 @@ def scan(
 
 def release_in(workspace: Workspace) -> Release:
     """The workspace's live release; the starter where there is no archive, and none is made."""
-    detection = workspace.settings.detection
-    options = detection.model_dump(include={"device", "estimator", "matcher_weights"})
+    folder = STARTER
     if workspace.settings.archive.url or (workspace.var / "archive").exists():
         with Archive.open(workspace) as archive:
             if live := archive.releases.live():
-                return Release.load(archive.releases.folder(live.release), **options)
-    return Release.starter(**options)
+                folder = archive.releases.folder(live.release)
+    return load_release(workspace.settings, folder)
 
 
 def _release(workspace: Path | str | None) -> Release:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from copydetect.detector import Detector
+from copydetect.detector.loading import load_release
 from copydetect.evaluation import Benchmark, figures, read_benchmark
 from copydetect.evaluation.run import evaluate as evaluate_release
 from copydetect.photos import decode
@@ -15,7 +16,6 @@ from pipelines.presets import SIZES, Sizes
 from pipelines.purge import REPORT
 from pipelines.references import Artifact, DatasetVersion, Request
 from pipelines.registry import Registry
-from pipelines.releases import load_release
 from pipelines.tracking import Run, fingerprint
 
 EVALUATION = "evaluation"
@@ -24,7 +24,7 @@ EVALUATION = "evaluation"
 def evaluate(run: Run, version: DatasetVersion, candidate: Artifact, request: Request) -> Artifact:
     dataset, sizes = Registry(run.workspace).checkout(version.tag), SIZES[request.preset]
     benchmark = Benchmark.join(read_benchmark(dataset.folder / name) for name in TEST_SETS.values())
-    release = load_release(run.workspace, run.tracking.fetch(candidate))
+    release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
     with Detector.open(run.workspace) as live, run.tracking.scratch() as folder:
         champion = live.release if live.archive.releases.live() else None
         assessment = Assessment(

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from copydetect.archive import Archive
+from copydetect.detector.loading import load_release
 from copydetect.release.encoder import Encoder
 from copydetect.training import fitting
 from copydetect.training.recipe import PRESETS
@@ -11,7 +12,6 @@ from pipelines import code
 from pipelines.dataset import LEARNT_FROM
 from pipelines.references import Artifact, DatasetVersion, Request
 from pipelines.registry import Registry
-from pipelines.releases import load_release
 from pipelines.tracking import Run, fingerprint
 
 RELEASE = "release"
@@ -22,7 +22,7 @@ def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Reque
     dataset, weights = Registry(run.workspace).checkout(version.tag), run.tracking.fetch(encoder)
     with Archive.open(run.workspace) as archive:
         live = archive.releases.live()
-        champion = load_release(run.workspace, archive.releases.folder(live.release)) if live else None
+        champion = load_release(run.workspace.settings, archive.releases.folder(live.release)) if live else None
     profile = request.profile or (champion.profile if champion else _FIRST_PROFILE)
     flag_share = request.flag_share or (champion.card["flag_share"] if champion else _FIRST_FLAG_SHARE)
     queries, detection = PRESETS[request.preset].fit_queries, run.workspace.settings.detection

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from copydetect.archive import Live
 from copydetect.detector import Detector, Superseded
+from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from copydetect.storage import Unavailable
 from pipelines.models import ALIAS, Models
 from pipelines.references import ModelVersion
-from pipelines.releases import load_release
 from pipelines.tracking import Tracking, naming_mlflow, open_run
 
 
@@ -53,7 +53,7 @@ def _make_live(
     workspace: Workspace, detector: Detector, models: Models, number: int, step: Callable[[str], None] | None = None
 ) -> ModelVersion:
     live = detector.make_live(
-        load_release(workspace, models.folder(number)),
+        load_release(workspace.settings, models.folder(number)),
         version=str(number),
         lineage=models.lineage(number),
         move_alias=lambda: models.set_champion(number),

@@ -15,7 +15,7 @@ _EMBEDDED = sa.select(encoders.c.embedded_to).where(encoders.c.id == sa.bindpara
 _HEAD = sa.select(state.c.changes, state.c.files, state.c.files - state.c.files_gone, _EMBEDDED.label("embedded_to"))
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     ADD = "add"
     FORGET = "forget"
     SHARDS = "shards"
@@ -27,14 +27,14 @@ class Change:
     """An add has no description if its photo has been forgotten since. Only a forget has a digest."""
 
     number: int
-    kind: Kind
+    kind: ChangeKind
     vector_id: int
     description: Description | None
     digest: str
 
 
 @dataclass(frozen=True)
-class Head:
+class LogPosition:
     """The last change, the last file's id, the number of files, and the id up to which an encoder has described all."""
 
     change: int
@@ -44,14 +44,14 @@ class Head:
 
 
 def change_row(
-    transaction: Transaction, kind: Kind, encoder: str, vector_id: int | None = None, digest: str | None = None
+    transaction: Transaction, kind: ChangeKind, encoder: str, vector_id: int | None = None, digest: str | None = None
 ) -> dict[str, Any]:
     number = transaction.next("changes")
-    vector_id = number if kind is Kind.ADD else vector_id
+    vector_id = number if kind is ChangeKind.ADD else vector_id
     return {"number": number, "kind": kind.value, "encoder": encoder, "vector_id": vector_id, "digest": digest}
 
 
-def log(transaction: Transaction, kind: Kind, encoder: str) -> None:
+def log(transaction: Transaction, kind: ChangeKind, encoder: str) -> None:
     transaction.insert(changes, [change_row(transaction, kind, encoder)])
 
 
@@ -59,8 +59,8 @@ class Changes:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def head(self, encoder: str = "") -> Head:
-        return Head(*self._database.rows(_HEAD, {"encoder": encoder})[0])
+    def head(self, encoder: str = "") -> LogPosition:
+        return LogPosition(*self._database.rows(_HEAD, {"encoder": encoder})[0])
 
     def between(self, encoder: str, after: int, last: int) -> Iterator[list[Change]]:
         """One encoder's changes in order, a page at a time."""
@@ -73,7 +73,7 @@ class Changes:
             yield [
                 Change(
                     row.number,
-                    Kind(row.kind),
+                    ChangeKind(row.kind),
                     row.vector_id,
                     Description.from_bytes(row.description) if row.description else None,
                     row.digest or "",
@@ -83,6 +83,8 @@ class Changes:
 
     def forgotten(self, encoder: str, after: int) -> list[Change]:
         query = sa.select(changes).where(
-            changes.c.kind == Kind.FORGET.value, changes.c.encoder == encoder, changes.c.number > after
+            changes.c.kind == ChangeKind.FORGET.value, changes.c.encoder == encoder, changes.c.number > after
         )
-        return [Change(row.number, Kind.FORGET, row.vector_id, None, row.digest) for row in self._database.rows(query)]
+        return [
+            Change(row.number, ChangeKind.FORGET, row.vector_id, None, row.digest) for row in self._database.rows(query)
+        ]

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from copydetect.archive import customers, datasets, photos, rechecks, settled, shards
-from copydetect.archive.changes import Kind, change_row
+from copydetect.archive.changes import ChangeKind, change_row
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.datasets import STRAY, in_order
 from copydetect.archive.reviews import Reviews
@@ -200,7 +200,7 @@ def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _
     transaction.execute(records.delete().where(records.c.id.in_(ids)))
     unheld = sa.and_(files.c.digest.in_(digests), ~sa.exists().where(records.c.file_id == files.c.id))
     described = sa.select(vectors.c.encoder, vectors.c.id, files.c.digest).join_from(vectors, files).where(unheld)
-    logged = [change_row(transaction, Kind.FORGET, *row) for row in transaction.execute(described).all()]
+    logged = [change_row(transaction, ChangeKind.FORGET, *row) for row in transaction.execute(described).all()]
     transaction.insert(changes, logged)
     transaction.counters["files_gone"] += transaction.execute(files.delete().where(unheld)).rowcount
     gone = digests - _held(transaction, digests)

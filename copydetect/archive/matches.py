@@ -15,8 +15,8 @@ from copydetect.archive.values import (
     Links,
     Match,
     MatchFilter,
-    Page,
     Pair,
+    PairPage,
     Record,
     Relation,
 )
@@ -60,11 +60,11 @@ class Matches:
     def count(self, which: MatchFilter) -> int:
         return self.page(which, limit=0).total
 
-    def page(self, which: MatchFilter, limit: int = 50, offset: int = 0) -> Page:
+    def page(self, which: MatchFilter, limit: int = 50, offset: int = 0) -> PairPage:
         with self._database.read() as connection:
             total = connection.execute(sa.select(sa.func.count(matches.c.id)).where(*_conditions(which))).scalar_one()
             query = _ordered(which).limit(min(limit, total)).offset(min(offset, total))
-            return Page(_pairs(connection, connection.execute(query).all()), total)
+            return PairPage(_pairs(connection, connection.execute(query).all()), total)
 
     def all(self, which: MatchFilter) -> Iterator[Pair]:
         """Page by page from the last pair seen, so that reviews made meanwhile neither skip nor repeat any."""

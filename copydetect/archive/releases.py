@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from copydetect.archive.changes import Kind, log
+from copydetect.archive.changes import ChangeKind, log
 from copydetect.archive.database import Database, Transaction
 from copydetect.archive.photos import digest_of
 from copydetect.archive.reviews import NotFound
@@ -105,7 +105,7 @@ def _begin_turn(transaction: Transaction, to: Live, current: sa.Row | None, back
     transaction.insert(turns, [turn])
     if current:  # requests that began before now may still need its vectors
         transaction.execute(encoders.update().where(encoders.c.id == current.encoder).values(used_at=transaction.now))
-    log(transaction, Kind.SWITCH, to.encoder)
+    log(transaction, ChangeKind.SWITCH, to.encoder)
 
 
 def _live(row: sa.Row) -> Live:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from copydetect.archive.changes import Kind, log
+from copydetect.archive.changes import ChangeKind, log
 from copydetect.archive.database import Database
 from copydetect.archive.schema import shards
 from copydetect.storage import Store, checksum
@@ -56,7 +56,7 @@ class Shards:
             if present == replaced:
                 transaction.execute(shards.delete().where(overlapping))
                 transaction.insert(shards, [asdict(Shard(key, encoder, sha256, first, last, photos, built_at))])
-                log(transaction, Kind.SHARDS, encoder)
+                log(transaction, ChangeKind.SHARDS, encoder)
         # A process that has one of these mapped keeps it until it lets go.
         for unused in replaced - {key} if present == replaced else {key} - present:
             self._store.delete(unused)

@@ -91,8 +91,8 @@ class Record:
 
     @property
     def precedence(self) -> tuple[bool, datetime, int]:
-        """Sorts the likeliest original first: the catalogue's photos, then the earliest."""
-        return self.claim.source != CATALOGUE, self.claim.submitted_at or self.added_at, self.id
+        """Sorts the likeliest original first. A photo without a date counts from when it was added."""
+        return *self.claim.precedence(self.added_at), self.id
 
 
 @dataclass(frozen=True)
@@ -215,7 +215,7 @@ class MatchFilter:
 
 
 @dataclass(frozen=True)
-class Page:
+class PairPage:
     pairs: tuple[Pair, ...]
     total: int
 

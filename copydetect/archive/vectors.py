@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from copydetect.archive.changes import Kind, change_row, log
+from copydetect.archive.changes import ChangeKind, change_row, log
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.schema import changes, encoders, files, shards, vectors
 from copydetect.embedding import Description
@@ -15,7 +15,7 @@ Stored = tuple[int, Description]  # with the id that the index knows it by
 
 
 def insert(transaction: Transaction, encoder: str, by_file: Mapping[int, Description | None]) -> None:
-    added = [change_row(transaction, Kind.ADD, encoder) for _ in by_file]
+    added = [change_row(transaction, ChangeKind.ADD, encoder) for _ in by_file]
     rows = [
         {"id": change["number"], "encoder": encoder, "file_id": file_id, "description": found and found.to_bytes()}
         for change, (file_id, found) in zip(added, by_file.items(), strict=True)
@@ -126,7 +126,7 @@ class Vectors:
                 transaction.execute(changes.delete().where(changes.c.number.in_([row.id for row in page])))
         with self._database.write() as transaction:
             transaction.execute(encoders.delete().where(encoders.c.id == encoder))
-            log(transaction, Kind.SHARDS, encoder)
+            log(transaction, ChangeKind.SHARDS, encoder)
 
     def _count(self, query: sa.Select) -> int:
         return self._database.scalar(sa.select(sa.func.count()).select_from(query.subquery()))

@@ -17,7 +17,7 @@ from copydetect.augment.epid_plan import Corpus, Example, PlannedQuery, name_of,
 from copydetect.augment.tiers import edit
 from copydetect.errors import CopydetectError
 from copydetect.photos import decode
-from copydetect.reports.sheets import Cell, draw_sheet
+from copydetect.reports.sheets import Tile, draw_sheet
 
 __all__ = ["KINDS", "join_shards", "table6", "write_epid"]
 
@@ -112,7 +112,7 @@ def _write_contact_sheet(folder: Path, tables: Tables, columns: int = 8) -> None
     pairs, honest = sorted(tables["truth.csv"]), sorted(edits.keys() - {row[0] for row in tables["truth.csv"]})
     rows = []
     for shown in filter(None, (pairs[:columns], pairs[columns : 2 * columns])):
-        rows.append([Cell(next((folder / "references").glob(f"{source}*")), "source") for _, source in shown])
-        rows.append([Cell(folder / "queries" / f"{query}.jpg", edits[query]) for query, _ in shown])
-    rows.append([Cell(folder / "queries" / f"{query}.jpg", f"honest: {edits[query]}") for query in honest[:columns]])
+        rows.append([Tile(next((folder / "references").glob(f"{source}*")), "source") for _, source in shown])
+        rows.append([Tile(folder / "queries" / f"{query}.jpg", edits[query]) for query, _ in shown])
+    rows.append([Tile(folder / "queries" / f"{query}.jpg", f"honest: {edits[query]}") for query in honest[:columns]])
     draw_sheet(rows).save(folder / "contact-sheet.jpg", quality=85)

@@ -5,20 +5,20 @@ from argparse import Namespace
 from copydetect.cli import inputs, outputs
 from copydetect.cli.console import count, progress, say
 from copydetect.detector import Detector
-from copydetect.reports.findings import Outcome
+from copydetect.reports.findings import RunSummary
 from copydetect.settings import Workspace
 
 
 def add(arguments: Namespace) -> int:
     workspace = Workspace.open(arguments.workspace)
     with inputs.listed(arguments, workspace, workspace.downloads) as listing, Detector.open(workspace) as detector:
-        outcome, new, known = Outcome.of(listing), 0, 0
+        summary, new, known = RunSummary.of(listing), 0, 0
         for result in progress(detector.add(listing.entries), total=len(listing.entries), label="Adding"):
-            inputs.tally(outcome, result)
+            inputs.tally(summary, result)
             new += result.new
             known += result.record is not None and not result.new
         detector.recheck()  # it may have brought back a lost photo
         total = detector.archive.records.count()
     again = f"; {known:,} already there" if known else ""
-    say(f"Added {count(new, 'photo')}{again}{outputs.leftovers(outcome)}. The archive holds {total:,}.")
-    return 1 if outcome.unreadable else 0
+    say(f"Added {count(new, 'photo')}{again}{outputs.leftovers(summary)}. The archive holds {total:,}.")
+    return 1 if summary.unreadable else 0

@@ -11,7 +11,7 @@ from copydetect.cli.console import count, note, progress, say
 from copydetect.decision import Verdict
 from copydetect.detector import Detector, Result
 from copydetect.photos import Claim, Entry, Listing
-from copydetect.reports.findings import Link, Outcome, clusters_of_check
+from copydetect.reports.findings import Link, RunSummary, clusters_of_check
 from copydetect.reports.table import PairTable, claim_fields
 from copydetect.settings import Workspace
 
@@ -25,11 +25,11 @@ def check(arguments: Namespace) -> int:
     ):
         if not arguments.add and not detector.archive.records.count():
             note(f"The archive in {workspace.root} is empty, so nothing can match: `copydetect add` some photos first.")
-        outcome = Outcome.of(listing)
+        summary = RunSummary.of(listing)
         table = PairTable(streams.csv) if streams.csv else None
-        for number, result in enumerate(_results(detector, listing, outcome, add=arguments.add)):
+        for number, result in enumerate(_results(detector, listing, summary, add=arguments.add)):
             clusters = clusters_of_check(result)
-            outcome.clusters += clusters
+            summary.clusters += clusters
             if table:
                 _write_rows(table, result)
             if arguments.json:  # as they come, so that memory doesn't grow with the batch
@@ -43,15 +43,15 @@ def check(arguments: Namespace) -> int:
             unsupported = json.dumps([{"id": name, "kind": kind} for name, kind in listing.unsupported])
             print(f'\n], "unsupported": {unsupported}, "unlisted": {json.dumps(listing.unlisted)}}}')
         if streams.report:
-            outputs.report(streams.report, outcome, detector, "Photos checked against the archive")
+            outputs.report(streams.report, summary, detector, "Photos checked against the archive")
     if not arguments.json:
-        _print_end(outcome)
-    return 1 if outcome.unreadable or outcome.uncompared else 0
+        _print_end(summary)
+    return 1 if summary.unreadable or summary.uncompared else 0
 
 
-def _results(detector: Detector, listing: Listing, outcome: Outcome, *, add: bool) -> Iterator[Result]:
+def _results(detector: Detector, listing: Listing, summary: RunSummary, *, add: bool) -> Iterator[Result]:
     for result in progress(detector.check(listing.entries, add=add), total=len(listing.entries), label="Checking"):
-        inputs.tally(outcome, result)
+        inputs.tally(summary, result)
         for match in result.uncompared:
             note(f"not compared: {result.entry.id} with {match.reference.name}, whose stored file is lost")
         yield result
@@ -88,8 +88,8 @@ def _as_json(result: Result) -> dict[str, Any]:
     return {**photo(result.entry.id, result.entry.claim), **answer, "matches": matches}
 
 
-def _print_end(outcome: Outcome) -> None:
-    reused, reopened = (outcome.ranked(within_one_order=own) for own in (False, True))
+def _print_end(summary: RunSummary) -> None:
+    reused, reopened = (summary.ranked(within_one_order=own) for own in (False, True))
     if reopened:
         say("Within one order:")
     for cluster in reopened:
@@ -97,4 +97,4 @@ def _print_end(outcome: Outcome) -> None:
             say(f"  {outputs.line(link)}")
     found = f"{len(reused):,} with a match" if reused else "no reuse found"
     apart = f", and {len(reopened):,} within one order" if reopened else ""
-    say(f"Checked {count(outcome.photos, 'photo')}: {found}{apart}{outputs.leftovers(outcome)}.")
+    say(f"Checked {count(summary.photos, 'photo')}: {found}{apart}{outputs.leftovers(summary)}.")

@@ -87,13 +87,13 @@ def _photo(answer: Answer, pairs: Sequence[Pair], files: dict[int, str | None]) 
 
 
 def _match(pair: Pair) -> dict[str, Any]:
-    outcome = {"verdict": pair.judgement.verdict, "score": pair.judgement.score, "decision": pair.decision}
-    return {"id": pair.id, **outcome, "relation": pair.relation, "reasons": pair.judgement.reasons}
+    summary = {"verdict": pair.judgement.verdict, "score": pair.judgement.score, "decision": pair.decision}
+    return {"id": pair.id, **summary, "relation": pair.relation, "reasons": pair.judgement.reasons}
 
 
 def _settled(match: Settled) -> dict[str, Any]:
-    outcome = {"verdict": match.verdict, "score": match.score, "decision": match.decision}
-    return {"id": match.id, **outcome, "relation": None, "reasons": ["the other photo has been forgotten"]}
+    summary = {"verdict": match.verdict, "score": match.score, "decision": match.decision}
+    return {"id": match.id, **summary, "relation": None, "reasons": ["the other photo has been forgotten"]}
 
 
 def _note(review: Review) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from copydetect.cli.console import count, note
 from copydetect.detector import Result
 from copydetect.errors import CopydetectError
 from copydetect.photos import Listing, ListingOptions, list_photos
-from copydetect.reports.findings import Outcome
+from copydetect.reports.findings import RunSummary
 from copydetect.settings import Workspace
 
 _NAMED = 20  # of files that are merely passed over; the report names them all
@@ -48,8 +48,8 @@ def listed(arguments: Namespace, workspace: Workspace, downloads: Path) -> Itera
         yield listing
 
 
-def tally(outcome: Outcome, result: Result) -> None:
-    outcome.note(result)
+def tally(summary: RunSummary, result: Result) -> None:
+    summary.note(result)
     if result.error:
         _note_unreadable(result.entry.id, result.error)
 

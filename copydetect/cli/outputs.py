@@ -12,7 +12,7 @@ from copydetect.cli.console import note, progress
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
 from copydetect.photos import Listing
-from copydetect.reports.findings import RELATIONS, Link, Outcome
+from copydetect.reports.findings import RELATIONS, Link, RunSummary
 from copydetect.reports.page import write_report
 
 
@@ -70,9 +70,9 @@ def opened(arguments: Namespace, listing: Listing) -> Iterator[Streams]:
         note(f"Wrote {path}")
 
 
-def report(stream: TextIO, outcome: Outcome, detector: Detector, title: str) -> None:
-    with progress(total=len(outcome.clusters), label="Drawing evidence") as bar:
-        write_report(stream, outcome, detector, title, bar.update)
+def report(stream: TextIO, summary: RunSummary, detector: Detector, title: str) -> None:
+    with progress(total=len(summary.clusters), label="Drawing evidence") as bar:
+        write_report(stream, summary, detector, title, bar.update)
 
 
 def line(link: Link) -> str:
@@ -87,12 +87,12 @@ def line(link: Link) -> str:
     return f"{query} matches {reference} [{', '.join(facts)}]{reasons}"
 
 
-def leftovers(outcome: Outcome) -> str:
+def leftovers(summary: RunSummary) -> str:
     """The end of a summary line: what wasn't judged."""
     parts = (
-        (len(outcome.unreadable), "unreadable"),
-        (len(outcome.insufficient), "blank or too small"),
-        (len(outcome.unsupported), "unsupported"),
-        (len(outcome.uncompared), "not compared with a photo whose file is lost"),
+        (len(summary.unreadable), "unreadable"),
+        (len(summary.insufficient), "blank or too small"),
+        (len(summary.unsupported), "unsupported"),
+        (len(summary.uncompared), "not compared with a photo whose file is lost"),
     )
     return "".join(f"; {number:,} {label}" for number, label in parts if number)

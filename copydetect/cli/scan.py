@@ -7,7 +7,7 @@ from copydetect.cli import inputs, outputs
 from copydetect.cli.console import count, progress, say
 from copydetect.detector import Detector, Result
 from copydetect.photos.claim import path_text
-from copydetect.reports.findings import Cluster, Outcome, clusters_of_scan
+from copydetect.reports.findings import Cluster, RunSummary, clusters_of_scan
 from copydetect.reports.table import PairTable
 from copydetect.settings import Workspace
 
@@ -22,33 +22,33 @@ def scan(arguments: Namespace) -> int:
         outputs.opened(arguments, listing) as streams,
         Detector.temporary(release_in(workspace), threads=settings.detection.threads, index=settings.index) as detector,
     ):
-        outcome = Outcome.of(listing)
+        summary = RunSummary.of(listing)
         with progress(total=len(listing.entries), label="Scanning") as bar:
 
             def advance(result: Result) -> None:
-                inputs.tally(outcome, result)
+                inputs.tally(summary, result)
                 bar.update()
 
-            outcome.clusters = clusters_of_scan(detector.scan(listing.entries, progress=advance))
+            summary.clusters = clusters_of_scan(detector.scan(listing.entries, progress=advance))
         if streams.csv:
             table = PairTable(streams.csv)
-            for cluster in outcome.clusters:
+            for cluster in summary.clusters:
                 for link in cluster.links:
                     table.write(link)
         if streams.report:
             title = "Reused photos in " + ", ".join(path_text(path.resolve().name) for path in arguments.paths[:3])
-            outputs.report(streams.report, outcome, detector, title + ("…" if arguments.paths[3:] else ""))
-    _print(outcome)
-    return 1 if outcome.unreadable else 0
+            outputs.report(streams.report, summary, detector, title + ("…" if arguments.paths[3:] else ""))
+    _print(summary)
+    return 1 if summary.unreadable else 0
 
 
-def _print(outcome: Outcome) -> None:
-    reused, reopened = (outcome.ranked(within_one_order=own) for own in (False, True))
+def _print(summary: RunSummary) -> None:
+    reused, reopened = (summary.ranked(within_one_order=own) for own in (False, True))
     for number, cluster in enumerate([*reused, *reopened], 1):
         _print_group(number, cluster)
     found = f"{count(len(reused), 'group')} of matching photos" if reused else "no reuse found"
     apart = f", and {len(reopened):,} within one order" if reopened else ""
-    say(f"Scanned {count(outcome.photos, 'photo')}: {found}{apart}{outputs.leftovers(outcome)}.")
+    say(f"Scanned {count(summary.photos, 'photo')}: {found}{apart}{outputs.leftovers(summary)}.")
 
 
 def _print_group(number: int, cluster: Cluster) -> None:

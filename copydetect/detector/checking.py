@@ -9,10 +9,10 @@ from copydetect.archive import CATALOGUE, Candidate, Match, Record, verdict_of
 from copydetect.archive.holders import Asker
 from copydetect.decision import Judgement, Subject, Verdict
 from copydetect.detector.candidates import ALIKE, CANDIDATES, Shortlist, find_candidates
-from copydetect.detector.engines import Engines, View, encoder_of
 from copydetect.detector.intake import Job, timed
 from copydetect.detector.pixels import LOST
 from copydetect.detector.results import Result, Retrieved
+from copydetect.detector.runtime import Runtime, Searcher, encoder_of
 from copydetect.embedding import Description
 from copydetect.photos import Claim, Photo, UnreadablePhoto
 
@@ -31,8 +31,8 @@ class _Gone(Exception):
 class Checking:
     """With `add`, the photo has joined the archive already, and its answer is stored."""
 
-    engines: Engines
-    view: View
+    runtime: Runtime
+    searcher: Searcher
     job: Job
     add: bool = False
     exhaustive: bool = False
@@ -45,7 +45,7 @@ class Checking:
         return Retrieved(self.job.entry, found.candidates, self.job.error, found.query)
 
     def result(self) -> Result:
-        job, release, answers = self.job, self.view.release.id, self.engines.archive.answers
+        job, release, answers = self.job, self.searcher.release.id, self.runtime.archive.answers
         result = partial(Result, job.entry, timings=job.timings)
         if not job.size or not job.description:
             return result(Verdict.UNREADABLE, error=job.error, release=release)
@@ -87,8 +87,8 @@ class Checking:
 
     def _candidates(self, query: Description, skip: set[int]) -> Shortlist:
         with timed("search", self.job):
-            encoder = encoder_of(self.view.release)
-            return find_candidates(self.engines.archive, self.view.index, encoder, query, self._asker, skip)
+            encoder = encoder_of(self.searcher.release)
+            return find_candidates(self.runtime.archive, self.searcher.index, encoder, query, self._asker, skip)
 
     def _matches(self, query: Description) -> tuple[Match, ...]:
         skip: set[int] = set()
@@ -98,7 +98,7 @@ class Checking:
                 return self._with_other_holders(self._judged(*self._candidates(query, skip)), uncompared)
             except _Gone as gone:
                 skip.add(gone.record.id)
-                if self.engines.archive.records.get(gone.record.id):  # so it wasn't forgotten a moment ago
+                if self.runtime.archive.records.get(gone.record.id):  # so it wasn't forgotten a moment ago
                     log.warning("Record %d can't be compared with. %s", gone.record.id, gone.cause)
                     uncompared.append(Match.of(self._claim, gone.record, _NOT_COMPARED))
 
@@ -108,14 +108,14 @@ class Checking:
         subject = Subject(self.job.digest, query, self.job.pixels, self._claim, archived=self.add)
         others = [Subject(c.record.digest, c.description, self._loader(c.record), c.record.claim) for c in candidates]
         with timed("judge", self.job):
-            share = self.engines.workers.share
-            found = self.view.release.judge(subject, others, exhaustive=self.exhaustive, share=share)
+            share = self.runtime.workers.share
+            found = self.searcher.release.judge(subject, others, exhaustive=self.exhaustive, share=share)
         return [Match.of(self._claim, c.record, judgement) for c, judgement in zip(candidates, found, strict=True)]
 
     def _loader(self, record: Record) -> Callable[[], Photo]:
         def load() -> Photo:
             try:
-                return self.engines.pixels.get(record.digest)
+                return self.runtime.pixels.get(record.digest)
             except LOST as error:
                 raise _Gone(record, error) from error
 
@@ -127,7 +127,7 @@ class Checking:
         others = [
             Match.of(self._claim, record, match.judgement)
             for match in sorted(flagged, key=_order)
-            for record in self.engines.archive.holders.several(match.reference.digest, self._asker, ALIKE)
+            for record in self.runtime.archive.holders.several(match.reference.digest, self._asker, ALIKE)
             if record.id != match.reference.id
         ]
         unflagged = sorted((match for match in judged if not match.judgement.verdict.flagged), key=_order)

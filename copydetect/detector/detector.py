@@ -13,10 +13,11 @@ from copydetect.archive import Archive, Forgotten, Live, MatchFilter
 from copydetect.decision import Verdict
 from copydetect.detector import promotion, rechecking, upkeep
 from copydetect.detector.checking import Checking
-from copydetect.detector.engines import Engines, encoder_of
 from copydetect.detector.grouping import groups_of, originals_first
 from copydetect.detector.intake import Intake, Job, timed
+from copydetect.detector.loading import load_release
 from copydetect.detector.results import Result, Retrieved, Scan, Status
+from copydetect.detector.runtime import Runtime, encoder_of
 from copydetect.errors import CopydetectError
 from copydetect.photos import Entry, Photo
 from copydetect.settings import Settings, Workspace
@@ -34,7 +35,7 @@ class Detector:
     def __init__(self, archive: Archive, settings: Settings, release: Release | None = None) -> None:
         """Takes the archive over. With no `release`, each call uses the one that is live when it begins."""
         self.archive, self._fixed = archive, release
-        self._engines = Engines(archive, settings)
+        self._runtime = Runtime(archive, settings)
         self._folder: tempfile.TemporaryDirectory[str] | None = None
 
     @classmethod
@@ -66,16 +67,16 @@ class Detector:
     def close(self) -> None:
         """Waits for a shard that is being built, unless the archive is temporary."""
         if self._folder:
-            self._engines.sharding.cancelled.set()
+            self._runtime.sharding.cancelled.set()
         with self._folder or nullcontext(), self.archive:
-            self._engines.close()
+            self._runtime.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if failure:
-            self._engines.sharding.cancelled.set()
+            self._runtime.sharding.cancelled.set()
         self.close()
 
     @property
@@ -86,24 +87,24 @@ class Detector:
 
     def warm(self) -> None:
         """Load the release and its index now, not for the first photo."""
-        self._engines.view(self.release)
+        self._runtime.searcher(self.release)
 
     def photo(self, digest: str) -> Photo:
         """One of the archive's. Raises `storage.Missing` if it has been forgotten."""
         if not self.archive.records.held([digest]):  # another process may have done so
-            self._engines.forget([digest])
+            self._runtime.forget([digest])
             raise Missing(f"The archive has no photo {digest}.")
-        return self._engines.pixels.get(digest)
+        return self._runtime.pixels.get(digest)
 
     def add(self, entries: Iterable[Entry], *, owner: str = "") -> Iterator[Result]:
         """Without a check, so the verdict only tells of a photo that is unreadable or insufficient."""
 
         def take_in(batch: Sequence[Entry]) -> tuple[Intake, list[Job]]:
             # The release of the moment for each batch, as a long import may outlast one.
-            intake = Intake(self._engines, self._release_if_any(), keep=True, query=False)
+            intake = Intake(self._runtime, self._release_if_any(), keep=True, query=False)
             return intake, intake.read(batch)
 
-        workers = self._engines.workers
+        workers = self._runtime.workers
         for intake, jobs in workers.map(take_in, workers.batches(entries)):
             intake.commit(jobs, owner)
             yield from (_added(job, intake.release.id if intake.release else "") for job in jobs)
@@ -117,11 +118,11 @@ class Detector:
         flagged pairs are kept, and the same record sent again gets that answer.
         """
         checks = self._checks(entries, add=add, owner=owner, exhaustive=exhaustive)
-        return self._engines.workers.map(Checking.result, checks, ahead=4)
+        return self._runtime.workers.map(Checking.result, checks, ahead=4)
 
     def retrieve(self, entries: Iterable[Entry], *, exact: bool = False) -> Iterator[Retrieved]:
         """The candidates that `check` would judge. With `exact`, all vectors are read into memory, uncompressed."""
-        return self._engines.workers.map(Checking.retrieved, self._checks(entries, exact=exact), ahead=4)
+        return self._runtime.workers.map(Checking.retrieved, self._checks(entries, exact=exact), ahead=4)
 
     def scan(self, entries: Iterable[Entry], *, progress: Callable[[Result], object] | None = None) -> Scan:
         """All the reuse among these photos. For a temporary detector."""
@@ -143,12 +144,12 @@ class Detector:
 
         Raises Unconfirmed if that is most of them.
         """
-        if not (before := upkeep.cutoff(self._engines, days)):
+        if not (before := upkeep.cutoff(self._runtime, days)):
             return Forgotten()
         return self._dropped(self.archive.forgetting.expire(before, confirmed=confirmed))
 
     def status(self) -> Status:
-        return upkeep.status(self._engines)
+        return upkeep.status(self._runtime)
 
     def make_live(
         self,
@@ -157,40 +158,39 @@ class Detector:
         version: str = "",
         lineage: dict[str, Any] | None = None,
         move_alias: Callable[[], object] | None = None,
-        expect: str | None = None,
         step: Callable[[str], object] | None = None,
     ) -> Live:
         """Build the release's index, check it, call `move_alias`, and switch. Idempotent, and one at a time.
 
-        Raises CheckFailed, or Superseded unless the release with the id `expect` is live. `step` hears the name of
-        each step as it begins. For the release that is live already, only its version and lineage change.
+        Raises CheckFailed if the release fails its checks. `step` hears the name of each step as it begins. For the
+        release that is live already, only its version and lineage change.
         """
         turn = Live(release.id, release.encoder_id, version, lineage or {})
-        return promotion.make_live(self._engines, release, turn, move_alias, expect, step or (lambda _: None))
+        return promotion.make_live(self._runtime, release, turn, move_alias, step or (lambda _: None))
 
-    def rollback(self, *, move_alias: Callable[[Live], object] | None = None) -> Live:
-        """Back to the previous release. If `move_alias` is absent or fails, the alias is noted as pending."""
-        return promotion.rollback(self._engines, move_alias)
+    def rollback(self) -> Live:
+        """Back to the previous release. The alias is noted as pending, until someone has moved it."""
+        return promotion.rollback(self._runtime)
 
     def embed(self, release: Release, part: int = 0, parts: int = 1) -> int:
         """One worker's share of the embedding that `make_live` would do. Returns the number of photos."""
-        return self._engines.embed(release, part, parts)
+        return self._runtime.embed(release, part, parts)
 
     def build_shards(self, encoder: str, part: int = 0, parts: int = 1) -> int:
         """One worker's share of the index that `make_live` would build. Returns the number of shards."""
-        return self._engines.sharding.build_part(encoder, part, parts)
+        return self._runtime.sharding.build_part(encoder, part, parts)
 
     def recheck(self) -> None:
         """Bring up to date the stored answers that a forgotten photo, or a lost one that is back, bears on."""
-        rechecking.recheck(self._engines)
+        rechecking.recheck(self._runtime)
 
     def maintain(self) -> None:
         """Keep the previous release ready for a rollback, and the index grown. Cheap when nothing is due."""
-        upkeep.maintain(self._engines)
+        upkeep.maintain(self._runtime)
 
     def tidy(self, grace: timedelta = timedelta(days=1)) -> None:
         """Clear forgotten photos out of the shards, and delete the indexes and stray files unused for `grace`."""
-        upkeep.tidy(self._engines, grace)
+        upkeep.tidy(self._runtime, grace)
 
     def _begin_with_starter(self) -> None:
         if self.archive.releases.live():
@@ -199,15 +199,15 @@ class Detector:
 
         with self.archive.lock(promotion.LOCK):
             if not self.archive.releases.live():
-                starter = self._engines.load(STARTER)
+                starter = load_release(self._runtime.settings, STARTER)
                 self.make_live(starter)
-                self._engines.keep(starter)
+                self._runtime.keep(starter)
 
     def _release_if_any(self) -> Release | None:
         if self._fixed:
             return self._fixed
         live = self.archive.releases.live()
-        return self._engines.release(live.release) if live else None
+        return self._runtime.release(live.release) if live else None
 
     def _checks(
         self,
@@ -219,18 +219,18 @@ class Detector:
         exact: bool = False,
     ) -> Iterator[Checking]:
         """Commit, catch up, and only then search, so that two copies sent at once can't miss each other."""
-        release, workers = self.release, self._engines.workers
-        intake = Intake(self._engines, release, keep=add, query=True)
+        release, workers = self.release, self._runtime.workers
+        intake = Intake(self._runtime, release, keep=add, query=True)
         for jobs in workers.map(intake.read, workers.batches(entries)):
             if add:
                 intake.commit(jobs, owner)
             with timed("search", *jobs):
-                view = self._engines.view(release, exact=exact)
-            yield from (Checking(self._engines, view, job, add, exhaustive) for job in jobs)
+                searcher = self._runtime.searcher(release, exact=exact)
+            yield from (Checking(self._runtime, searcher, job, add, exhaustive) for job in jobs)
 
     def _dropped(self, forgotten: Forgotten) -> Forgotten:
-        self._engines.forget(forgotten.digests)
-        rechecking.recheck_or_postpone(self._engines)
+        self._runtime.forget(forgotten.digests)
+        rechecking.recheck_or_postpone(self._runtime)
         return forgotten
 
 

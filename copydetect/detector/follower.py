@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from copydetect.archive import Archive
-from copydetect.archive.changes import Kind
+from copydetect.archive.changes import ChangeKind
 from copydetect.archive.shards import Shard
 from copydetect.detector.sharding import Sharding, batch_of, gaps
 from copydetect.index import Index
@@ -39,10 +39,10 @@ class Follower:
 
     def _replay(self, index: Index, last: int) -> None:
         for page in self._archive.changes.between(self._encoder, self._seen, last):
-            if any(change.kind is Kind.SHARDS for change in page):
+            if any(change.kind is ChangeKind.SHARDS for change in page):
                 self._index = None
                 return
-            forgotten = [change for change in page if change.kind is Kind.FORGET]
+            forgotten = [change for change in page if change.kind is ChangeKind.FORGET]
             index.add(batch_of([(change.vector_id, change.description) for change in page if change.description]))
             index.remove([change.vector_id for change in forgotten])
             self._on_forget([change.digest for change in forgotten])

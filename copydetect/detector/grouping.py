@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime
 
-from copydetect.archive import CATALOGUE, Pair
+from copydetect.archive import Pair
 from copydetect.detector.results import Group
 from copydetect.photos import Entry
 
@@ -13,28 +12,20 @@ LARGE = 10  # a group of more photos keeps only the pairs that it takes to link 
 
 def originals_first(entries: Iterable[Entry]) -> list[Entry]:
     """The catalogue, then by date, then the undated as they were given."""
-    never = datetime.max.replace(tzinfo=UTC)
-    return sorted(entries, key=lambda entry: (entry.claim.source != CATALOGUE, entry.claim.submitted_at or never))
+    return sorted(entries, key=lambda entry: entry.claim.precedence())
 
 
 def groups_of(pairs: Iterable[Pair]) -> tuple[Group, ...]:
     """The pairs come most confident first, so the linking ones form the strongest tree."""
-    parents: dict[int, int] = {}
+    from networkx.utils import UnionFind  # slow to import, and only a scan needs it
 
-    def root(id: int) -> int:
-        while parents.setdefault(id, id) != id:
-            parents[id] = parents[parents[id]]
-            id = parents[id]
-        return id
-
-    marked = []
+    linked, marked = UnionFind(), []
     for pair in pairs:
-        a, b = root(pair.query.id), root(pair.reference.id)
-        parents[max(a, b)] = min(a, b)
-        marked.append((pair, a != b))
+        marked.append((pair, linked[pair.query.id] != linked[pair.reference.id]))
+        linked.union(pair.query.id, pair.reference.id)
     members = defaultdict(list)
     for pair, linking in marked:
-        members[root(pair.query.id)].append((pair, linking))
+        members[linked[pair.query.id]].append((pair, linking))
     return tuple(_group(own) for own in members.values())
 
 

@@ -12,7 +12,7 @@ from copydetect.archive import uploads
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival, Standing
 from copydetect.archive.rows import record_key
-from copydetect.detector.engines import Engines, encoder_of
+from copydetect.detector.runtime import Runtime, encoder_of
 from copydetect.embedding import Description
 from copydetect.photos import Entry, Photo, UnreadablePhoto, decode, read_bytes
 
@@ -55,7 +55,7 @@ def timed(step: str, *jobs: Job) -> Iterator[None]:
 class Intake:
     """With `keep`, new bytes go into the store. With `query`, descriptions are to be searched with."""
 
-    engines: Engines
+    runtime: Runtime
     release: Release | None
     keep: bool
     query: bool
@@ -89,7 +89,7 @@ class Intake:
 
     def commit(self, jobs: list[Job], owner: str) -> None:
         """The jobs that are new join the archive, and each readable one gets its standing."""
-        archive = self.engines.archive
+        archive = self.runtime.archive
         new = [(job, job.size) for job in jobs if job.size and not job.standing]
         if new:
             arrivals = [Arrival(job.entry, job.digest, size, job.description) for job, size in new]
@@ -97,7 +97,7 @@ class Intake:
                 standings = archive.records.add(arrivals, self.encoder, owner=owner, to_check=self.query)
             for (job, _), standing in zip(new, standings, strict=True):
                 job.standing = standing
-            self.engines.note_growth(self.encoder)
+            self.runtime.note_growth(self.encoder)
         for job in jobs:
             # A path that couldn't be opened says nothing about the claim, and may work next time.
             received = job.digest or isinstance(job.entry.source, bytes)
@@ -105,7 +105,7 @@ class Intake:
                 archive.answers.store_unreadable(job.entry, job.digest, job.error, owner, self.release.id)
 
     def _put(self, unstored: list[tuple[Job, bytes]]) -> None:
-        archive = self.engines.archive
+        archive = self.runtime.archive
         with timed("store", *(job for job, _ in unstored)):
             uploads.begin(archive.database, [job.digest for job, _ in unstored])
             for job, data in unstored:
@@ -113,7 +113,7 @@ class Intake:
 
     def _read(self, job: Job, first: dict[str, Job], unstored: list[tuple[Job, bytes]]) -> None:
         """`first` has the job that decoded each of the batch's contents, and `unstored` the bytes to be kept."""
-        archive = self.engines.archive
+        archive = self.runtime.archive
         with timed("decode", job):
             data = read_bytes(job.entry.source)
             job.digest = digest_of(data)

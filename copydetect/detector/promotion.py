@@ -1,9 +1,8 @@
-"""Making a release live: the one step behind promotion, rollback and recovery from a crash."""
+"""Making a release live, and going back to the one before it."""
 
 from __future__ import annotations
 
 import io
-import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,9 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from copydetect.archive import Live, Superseded
-from copydetect.detector.engines import Engines
+from copydetect.archive import Live
 from copydetect.detector.pixels import LOST
+from copydetect.detector.runtime import Runtime
 from copydetect.errors import CopydetectError
 from copydetect.index import CONTENT
 from copydetect.photos import Photo, decode
@@ -22,7 +21,6 @@ from copydetect.photos import Photo, decode
 if TYPE_CHECKING:
     from copydetect.release import Release
 
-log = logging.getLogger(__name__)
 LOCK = "promotion"
 _KNOWN_PHOTOS = 12
 _DEPTH = 32
@@ -35,98 +33,85 @@ class CheckFailed(CopydetectError):
 
 
 def make_live(
-    engines: Engines,
+    runtime: Runtime,
     release: Release,
     turn: Live,
     move_alias: Callable[[], object] | None,
-    expect: str | None,
     step: Callable[[str], object],
 ) -> Live:
     """Each step can be done again, and only the last changes what detection uses."""
-    releases = engines.archive.releases
-    with engines.archive.lock(LOCK):
+    releases = runtime.archive.releases
+    with runtime.archive.lock(LOCK):
         live = releases.live()
         current = live.release if live else None
-        if expect is not None and (current or "") not in (expect, release.id):
-            raise Superseded(
-                f"Release {release.id} was to replace {expect or 'none'}, but {current} has gone live since: "
-                "compare it with that one first."
-            )
         step("store")
         releases.put(release.id, release.folder)
-        _prepare(engines, release, step)
+        _prepare(runtime, release, step)
         if live and current != release.id:
-            _check_verdicts(engines, release, live)
+            _check_verdicts(runtime, release, live)
         step("alias")
-        engines.archive.database.require_locks()
+        runtime.archive.database.require_locks()
         if move_alias:
             move_alias()
         step("switch")
-        engines.complete(release)  # the few that come in after this are described by whoever searches next
+        runtime.complete(release)  # the few that come in after this are described by whoever searches next
         live = releases.switch(turn, replacing=current)
         step("done")
         return live
 
 
-def rollback(engines: Engines, move_alias: Callable[[Live], object] | None) -> Live:
-    releases = engines.archive.releases
-    with engines.archive.lock(LOCK):
+def rollback(runtime: Runtime) -> Live:
+    releases = runtime.archive.releases
+    with runtime.archive.lock(LOCK):
         live, previous = releases.live(), releases.previous()
         if not live or not previous:
             raise CopydetectError("There is no earlier release to go back to.")
-        release = engines.release(previous.release)
-        _prepare(engines, release, lambda _: None)
-        engines.archive.database.require_locks()
-        pending = move_alias is None
-        try:
-            if move_alias:
-                move_alias(previous)
-        except Exception as error:  # whatever is wrong with the model registry, the way back must stay open
-            log.warning("The alias has yet to follow the rollback. %s", error)
-            pending = True
-        engines.complete(release)
-        return releases.switch(replace(previous, alias_pending=pending), replacing=live.release, back=True)
+        release = runtime.release(previous.release)
+        _prepare(runtime, release, lambda _: None)
+        runtime.archive.database.require_locks()
+        runtime.complete(release)
+        return releases.switch(replace(previous, alias_pending=True), replacing=live.release, back=True)
 
 
-def _prepare(engines: Engines, release: Release, step: Callable[[str], object]) -> None:
+def _prepare(runtime: Runtime, release: Release, step: Callable[[str], object]) -> None:
     step("embed")
-    engines.embed(release)
+    runtime.embed(release)
     step("index")
-    engines.sharding.grow(release.encoder_id)
+    runtime.sharding.grow(release.encoder_id)
     step("check")
-    _check_index(engines, release)
+    _check_index(runtime, release)
 
 
-def _known(engines: Engines, digests: Sequence[str]) -> list[Photo]:
+def _known(runtime: Runtime, digests: Sequence[str]) -> list[Photo]:
     photos = []
     for digest in digests:
         with suppress(*LOST):
-            photos.append(engines.pixels.get(digest))
+            photos.append(runtime.pixels.get(digest))
     return photos
 
 
-def _check_index(engines: Engines, release: Release) -> None:
+def _check_index(runtime: Runtime, release: Release) -> None:
     """Described afresh, photos of every age must agree with their stored vectors, and be found by them."""
-    stored = engines.archive.vectors.spread(release.encoder_id, _KNOWN_PHOTOS)
-    index = engines.view(release).index
-    photos = _known(engines, list(stored))
+    stored = runtime.archive.vectors.spread(release.encoder_id, _KNOWN_PHOTOS)
+    index = runtime.searcher(release).index
+    photos = _known(runtime, list(stored))
     for photo, fresh in zip(photos, release.describe(photos) if photos else [], strict=True):
         id, kept = stored[photo.digest]
         a, b = fresh.vectors[:1, :CONTENT].ravel(), kept.vectors[0, :CONTENT]
         agrees = fresh.sufficient and a @ b >= _SAME_COSINE * np.linalg.norm(a) * np.linalg.norm(b)  # never if NaN
         nearest, more = index.search(fresh.probes, _DEPTH) if agrees else ({}, False)
-        crowded = more and min(nearest.values(), default=np.inf) >= fresh.similarity(kept) - _COMPRESSION_ERROR
-        if not (id in nearest or crowded) and engines.archive.records.held([photo.digest]):
+        outranked = more and min(nearest.values(), default=np.inf) >= fresh.similarity(kept) - _COMPRESSION_ERROR
+        if not (id in nearest or outranked) and runtime.archive.records.held([photo.digest]):
             raise CheckFailed(
                 f"Release {release.id} doesn't find the archive's photo {photo.digest[:12]} in its own index, "
                 "so it has not gone live."
             )
 
 
-def _check_verdicts(engines: Engines, release: Release, live: Live) -> None:
+def _check_verdicts(runtime: Runtime, release: Release, live: Live) -> None:
     """A release that flags no plain copy is broken, unless these photos defeat the live one too."""
-    photos = _known(engines, list(engines.archive.vectors.spread(live.encoder, _KNOWN_PHOTOS)))
-    if photos and not _flags_any(release, photos) and _flags_any(engines.release(live.release), photos):
+    photos = _known(runtime, list(runtime.archive.vectors.spread(live.encoder, _KNOWN_PHOTOS)))
+    if photos and not _flags_any(release, photos) and _flags_any(runtime.release(live.release), photos):
         raise CheckFailed(
             f"Release {release.id} flags none of {len(photos)} photos against their copies, so it has not gone live."
         )

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from copydetect.archive.records import Standing
 from copydetect.detector.checking import Checking
-from copydetect.detector.engines import Engines
 from copydetect.detector.intake import Job
 from copydetect.detector.pixels import LOST
+from copydetect.detector.runtime import Runtime
 from copydetect.errors import CopydetectError
 from copydetect.photos import Entry
 
@@ -21,34 +21,34 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def recheck(engines: Engines) -> None:
+def recheck(runtime: Runtime) -> None:
     """By the live release, which is loaded only if there is work. What is left undone stays due."""
-    archive = engines.archive
+    archive = runtime.archive
     for page in archive.records.to_recheck():
         if not (live := archive.releases.live()):
             return
-        for _ in engines.workers.map(Checking.result, _checks(engines, engines.release(live.release), page)):
+        for _ in runtime.workers.map(Checking.result, _checks(runtime, runtime.release(live.release), page)):
             pass
 
 
-def recheck_or_postpone(engines: Engines) -> None:
+def recheck_or_postpone(runtime: Runtime) -> None:
     """After forgetting, which has happened whatever ails the release."""
     try:
-        recheck(engines)
+        recheck(runtime)
     except CopydetectError as error:
         log.warning("Claims that matched the forgotten photos are left for `copydetect tidy` to check again. %s", error)
 
 
-def _checks(engines: Engines, release: Release, due: list[Standing]) -> Iterator[Checking]:
-    view = engines.view(release)
-    for job in filter(None, engines.workers.map(partial(_job, engines, release), due)):
-        yield Checking(engines, view, job, add=True)
+def _checks(runtime: Runtime, release: Release, due: list[Standing]) -> Iterator[Checking]:
+    searcher = runtime.searcher(release)
+    for job in filter(None, runtime.workers.map(partial(_job, runtime, release), due)):
+        yield Checking(runtime, searcher, job, add=True)
 
 
-def _job(engines: Engines, release: Release, standing: Standing) -> Job | None:
+def _job(runtime: Runtime, release: Release, standing: Standing) -> Job | None:
     record = standing.record
     try:
-        photo = engines.pixels.get(record.digest)
+        photo = runtime.pixels.get(record.digest)
     except LOST:
         return None
     [description] = release.describe([photo], True)

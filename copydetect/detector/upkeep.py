@@ -8,16 +8,16 @@ from more_itertools import chunked
 from copydetect.archive import Archive, Live
 from copydetect.archive.database import PAGE
 from copydetect.detector import promotion
-from copydetect.detector.engines import Engines
 from copydetect.detector.rechecking import recheck
 from copydetect.detector.results import Status
+from copydetect.detector.runtime import Runtime
 from copydetect.storage import Damaged, Missing
 
 _SAMPLE = 20  # photos that `status` reads; `verify` reads them all
 
 
-def maintain(engines: Engines) -> None:
-    archive = engines.archive
+def maintain(runtime: Runtime) -> None:
+    archive = runtime.archive
     with archive.database.lock("upkeep", wait=False) as taken:  # one replica is enough
         if not taken:
             return
@@ -27,13 +27,13 @@ def maintain(engines: Engines) -> None:
             archive.database.flush_log()
             for turn in filter(None, (archive.releases.live(), archive.releases.previous())):
                 if _backlog(archive, turn):
-                    engines.embed(engines.release(turn.release))
-                engines.sharding.grow(turn.encoder, wait=False)
-            recheck(engines)
+                    runtime.embed(runtime.release(turn.release))
+                runtime.sharding.grow(turn.encoder, wait=False)
+            recheck(runtime)
 
 
-def tidy(engines: Engines, grace: timedelta) -> None:
-    archive, before = engines.archive, datetime.now(UTC) - grace
+def tidy(runtime: Runtime, grace: timedelta) -> None:
+    archive, before = runtime.archive, datetime.now(UTC) - grace
     for some in chunked(archive.losses.known(), PAGE):  # they may have been put back
         archive.losses.examine(some)
     with archive.lock(promotion.LOCK):
@@ -43,25 +43,25 @@ def tidy(engines: Engines, grace: timedelta) -> None:
                 archive.vectors.retry_lost(encoder)
             elif used_at < before:
                 archive.vectors.drop(encoder)
-    engines.sharding.purge()
+    runtime.sharding.purge()
     archive.forgetting.sweep(before)
     archive.shards.drop_stale_copies()
-    maintain(engines)
+    maintain(runtime)
 
 
-def cutoff(engines: Engines, days: int | None = None) -> datetime | None:
+def cutoff(runtime: Runtime, days: int | None = None) -> datetime | None:
     """The moment `days` ago, by default the start of the retention period if there is one."""
-    days = days or engines.settings.archive.retention_days
+    days = days or runtime.settings.archive.retention_days
     return datetime.now(UTC) - timedelta(days) if days else None
 
 
-def status(engines: Engines) -> Status:
-    archive = engines.archive
+def status(runtime: Runtime) -> Status:
+    archive = runtime.archive
     live, previous = archive.releases.live(), archive.releases.previous()
     photos, files = archive.records.count(), archive.changes.head().files
     archive.losses.examine_some(_SAMPLE)
     if not live:
-        problems = "No release is live yet: run `copydetect retrain`.", *_other_problems(engines, None)
+        problems = "No release is live yet: run `copydetect retrain`.", *_other_problems(runtime, None)
         return Status(photos, files, 0, 0, None, None, 0, True, problems)
     backlog, unindexed = _backlog(archive, live), archive.vectors.lost(live.encoder)
     index_problems = [*_index_problems(archive, live, backlog, sorted({*unindexed, *archive.losses.known()}))]
@@ -74,7 +74,7 @@ def status(engines: Engines) -> Status:
         previous,
         _backlog(archive, previous) if previous else 0,
         not index_problems,
-        (*index_problems, *_other_problems(engines, live)),
+        (*index_problems, *_other_problems(runtime, live)),
     )
 
 
@@ -97,9 +97,9 @@ def _index_problems(archive: Archive, live: Live, backlog: int, lost: list[str])
         )
 
 
-def _other_problems(engines: Engines, live: Live | None) -> Iterator[str]:
-    archive = engines.archive
-    if (before := cutoff(engines)) and (doubt := archive.forgetting.doubt(before)):
+def _other_problems(runtime: Runtime, live: Live | None) -> Iterator[str]:
+    archive = runtime.archive
+    if (before := cutoff(runtime)) and (doubt := archive.forgetting.doubt(before)):
         yield doubt
     try:
         if live:

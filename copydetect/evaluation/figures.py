@@ -9,7 +9,7 @@ from PIL import Image
 
 from copydetect.evaluation.benchmark import Benchmark
 from copydetect.evaluation.results import Evaluation, Outcome, Prediction
-from copydetect.reports.sheets import Cell, draw_sheet
+from copydetect.reports.sheets import Tile, draw_sheet
 
 SOURCE, WRONGLY_FLAGGED = "#12a150", "#e61e5a"
 
@@ -48,13 +48,13 @@ def draw_top_ten(evaluation: Evaluation, benchmark: Benchmark, rows: int = 8) ->
     picked = np.sort(np.random.default_rng(0).permutation(len(others))[: rows - len(worst)])
     paths = {query.id: query.path for query in benchmark.queries}
 
-    def row(outcome: Outcome) -> list[Cell]:
+    def row(outcome: Outcome) -> list[Tile]:
         kind = "query" if outcome.sources else "honest query"
-        cells = [Cell(paths[outcome.query], f"{kind}: {', '.join(outcome.edits) or 'unedited'}")]
+        cells = [Tile(paths[outcome.query], f"{kind}: {', '.join(outcome.edits) or 'unedited'}")]
         for found in _ranked(outcome):
             border = SOURCE if found.right else WRONGLY_FLAGGED if found.flagged and found.right is False else None
             note = {True: ", source", False: "", None: ", not scored"}[found.right] + ", flagged" * found.flagged
-            cells.append(Cell(benchmark.references[found.reference], f"{found.score:.2f}{note}", border))
+            cells.append(Tile(benchmark.references[found.reference], f"{found.score:.2f}{note}", border))
         return cells
 
     return draw_sheet([row(outcome) for outcome in [*(others[n] for n in picked), *worst]], side=120)

@@ -2,7 +2,7 @@
 
 from copydetect.photos.claim import Claim, Entry
 from copydetect.photos.decoder import Photo, PhotoSource, UnreadablePhoto, decode, read_bytes
-from copydetect.photos.listing import Listing, Missing, list_photos
+from copydetect.photos.listing import Listing, MissingPhoto, list_photos
 from copydetect.photos.options import ListingOptions
 
 __all__ = [
@@ -10,7 +10,7 @@ __all__ = [
     "Entry",
     "Listing",
     "ListingOptions",
-    "Missing",
+    "MissingPhoto",
     "Photo",
     "PhotoSource",
     "UnreadablePhoto",

@@ -11,6 +11,7 @@ from copydetect.photos.limits import MAX_FIELD_LENGTH
 
 TEXT_FIELDS = ("claim", "customer", "order", "product", "category")
 SOURCES = ("claim", "catalogue")
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Claim:
         if self.submitted_at is not None:
             moment = self.submitted_at if self.submitted_at.tzinfo else self.submitted_at.replace(tzinfo=UTC)
             object.__setattr__(self, "submitted_at", moment.astimezone(UTC))
+
+    def precedence(self, undated: datetime = _NEVER) -> tuple[bool, datetime]:
+        """Sorts the likeliest original first: the catalogue's, then the earliest. `undated` stands in for no date."""
+        return self.source != "catalogue", self.submitted_at or undated
 
 
 @dataclass(frozen=True)

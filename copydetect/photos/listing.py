@@ -24,7 +24,7 @@ _SAME_SCENE = "same_scene.csv"
 
 
 @dataclass(frozen=True)
-class Missing:
+class MissingPhoto:
     """A photo, or a folder, that should be there and can't be had."""
 
     id: str
@@ -37,7 +37,7 @@ class Listing:
     """`unsupported` pairs a file with its kind. `unlisted` are entries that the manifest or the rule gave no claim."""
 
     entries: list[Entry] = field(default_factory=list)
-    missing: list[Missing] = field(default_factory=list)
+    missing: list[MissingPhoto] = field(default_factory=list)
     unsupported: list[tuple[str, str]] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
     manifests: list[Path] = field(default_factory=list)
@@ -104,12 +104,12 @@ class _Search:
         if path.is_dir():
             self._walk(_Root(path, path))
         elif not path.exists():
-            self.listing.missing.append(Missing(path_text(path), "no such file or folder"))
+            self.listing.missing.append(MissingPhoto(path_text(path), "no such file or folder"))
         elif path.suffix.lower() == ".zip":
             root = _Root(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="copydetect-"))), path)
             for file, cause in zips.unpack(path, root.folder).items():
                 self.failed.add(file)
-                self.listing.missing.append(Missing(root.name(file), cause))
+                self.listing.missing.append(MissingPhoto(root.name(file), cause))
             self._walk(root)
         elif path.suffix.lower() in tables.SUFFIXES:
             self.manifests[path] = beside
@@ -119,7 +119,7 @@ class _Search:
 
     def _walk(self, root: _Root) -> None:
         def unreadable(folder: Path, cause: str) -> None:
-            self.listing.missing.append(Missing(root.name(folder), f"the folder can't be read ({cause})"))
+            self.listing.missing.append(MissingPhoto(root.name(folder), f"the folder can't be read ({cause})"))
 
         self.roots.append(root)
         found = list(folders.walk(root.folder, self.options.skip, unreadable))
@@ -188,7 +188,7 @@ class _Search:
                 if whole and path not in self.failed:
                     shown = home.name(path) if path.is_relative_to(home.folder) else name
                     cause = f"{error.cause} (row {row.number} of {manifest.name})"
-                    self.listing.missing.append(Missing(shown, cause, row.claim))
+                    self.listing.missing.append(MissingPhoto(shown, cause, row.claim))
                 continue
             file = file if file in self.files else self._by_real_path.get(real, file)
             if file in self.files or not given or self.manifests:
@@ -210,7 +210,7 @@ class _Search:
             if isinstance(file, Path):
                 self._enter(file, home, link, row.claim, row.shoot)
             else:
-                self.listing.missing.append(Missing(link, file, row.claim))
+                self.listing.missing.append(MissingPhoto(link, file, row.claim))
 
     def _enter(self, file: Path, root: _Root, name: str, claim: Claim, shoot: str = "") -> Entry | None:
         if file not in self.named and (kind := formats.unsupported_kind(file)):

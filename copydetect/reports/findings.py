@@ -72,7 +72,7 @@ class Cluster:
 
 
 @dataclass
-class Outcome:
+class RunSummary:
     """All that one run has to tell. `unreadable` and `unsupported` pair a file with its cause or its kind.
 
     `uncompared` pairs a photo with its candidates whose stored files are lost.
@@ -123,8 +123,4 @@ def clusters_of_check(result: Result) -> list[Cluster]:
 
 
 def _earliest_first(sides: Iterable[Side]) -> tuple[Side, ...]:
-    def order(side: Side) -> tuple[bool, float]:
-        moment = side.claim.submitted_at
-        return side.claim.source != "catalogue", moment.timestamp() if moment else float("inf")
-
-    return tuple(sorted(sides, key=order))
+    return tuple(sorted(sides, key=lambda side: side.claim.precedence()))

@@ -15,7 +15,7 @@ from copydetect.detector.pixels import LOST
 from copydetect.photos import Photo, decode
 from copydetect.photos.claim import TEXT_FIELDS
 from copydetect.reports.evidence import draw_evidence
-from copydetect.reports.findings import RELATIONS, Cluster, Link, Outcome, Side
+from copydetect.reports.findings import RELATIONS, Cluster, Link, RunSummary, Side
 
 # With these, a report stays small enough to send by mail, however much was found.
 EVIDENCE_PICTURES, EVIDENCE_PER_GROUP = 150, 3
@@ -41,18 +41,18 @@ class _Card:
 
 
 def write_report(
-    stream: TextIO, outcome: Outcome, detector: Detector, title: str, advance: Callable[[], object] = lambda: None
+    stream: TextIO, summary: RunSummary, detector: Detector, title: str, advance: Callable[[], object] = lambda: None
 ) -> None:
     """`detector` holds the photos, and `advance` is called for each group drawn."""
     environment = Environment(
         loader=PackageLoader("copydetect.reports"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    reused, reopened = (outcome.ranked(within_one_order=own) for own in (False, True))
+    reused, reopened = (summary.ranked(within_one_order=own) for own in (False, True))
     painter = _Painter(detector, [*reused, *reopened], advance)
     stream.writelines(
         environment.get_template("report.html").generate(
             title=title,
-            outcome=outcome,
+            summary=summary,
             reused=reused,
             reopened=reopened,
             cards=painter.cards,

@@ -13,13 +13,13 @@ _GAP, _CAPTION = 12, 46
 
 
 @dataclass(frozen=True)
-class Cell:
+class Tile:
     photo: Path
     caption: str = ""
     border: str | None = None  # a colour
 
 
-def draw_sheet(rows: Sequence[Sequence[Cell]], side: int = 160) -> Image.Image:
+def draw_sheet(rows: Sequence[Sequence[Tile]], side: int = 160) -> Image.Image:
     """Each photo is fitted into a square of `side` pixels, above up to three lines of caption."""
     columns = max(map(len, rows), default=0)
     sheet = Image.new("RGB", (_GAP + columns * (side + _GAP), _GAP + len(rows) * (side + _CAPTION + _GAP)), "white")

@@ -28,10 +28,6 @@ def claim_fields(claim: Claim) -> dict[str, str]:
     return {name: moment if name == "submitted_at" else getattr(claim, name) for name in CLAIM_FIELDS}
 
 
-def claim_cells(claim: Claim) -> list[str]:
-    return [cell(value) for value in claim_fields(claim).values()]
-
-
 class PairTable:
     """Writes the header at once, and rows as they come. `more` names columns of the caller's own."""
 

@@ -9,9 +9,9 @@ from fastapi.openapi.utils import get_openapi
 
 from copydetect.detector import Detector
 from copydetect.service import api, pages, probes
-from copydetect.service.desk import Desk
 from copydetect.service.envelope import Envelope
 from copydetect.service.problems import MEDIA_TYPE, Problem, handle_problems
+from copydetect.service.state import Service
 from copydetect.service.upkeep import upkeep
 from copydetect.settings import Workspace
 
@@ -31,7 +31,7 @@ def create_app(workspace: Workspace, detector: Detector | None = None) -> FastAP
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with nullcontext(detector) if detector else Detector.open(workspace) as opened, upkeep(opened):
-            app.state.desk = Desk(opened, workspace.settings.service)
+            app.state.service = Service(opened, workspace.settings.service)
             yield
 
     problem = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}

@@ -57,7 +57,7 @@ def _record(request: Request, status: int, seconds: float) -> None:
     # The route's pattern, since the address itself names claims and customers, and a log can't forget them.
     found = request.scope.get("route")
     route = f"{request.method} {found.path_format}" if found and request.method in found.methods else "unknown"
-    metrics = request.app.state.desk.metrics
+    metrics = request.app.state.service.metrics
     metrics.requests.labels(route, status).inc()
     metrics.seconds.labels(route).observe(seconds)
     if route not in _POLLED or status != 200:

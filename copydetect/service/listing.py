@@ -12,7 +12,7 @@ Status = Literal["queue", "unsure", "confirmed", "rejected", "same_order", "all"
 Offset = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-class Listing(BaseModel):
+class MatchListing(BaseModel):
     """Every filter that is given must hold. A claim's fields may be on either side of the pair."""
 
     model_config = ConfigDict(extra="forbid")  # a misspelt filter would list everything

@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from copydetect.archive import MatchFilter
 from copydetect.service.access import ANY_ROLE
-from copydetect.service.desk import TheDesk
 from copydetect.service.routing import PUBLIC, router
+from copydetect.service.state import TheService
 
 public, guarded = ROUTERS = router(PUBLIC), router(ANY_ROLE)
 
@@ -21,20 +21,20 @@ async def health() -> dict[str, str]:
 
 
 @public.get("/readyz")
-def readiness(desk: TheDesk) -> dict[str, str]:
+def readiness(service: TheService) -> dict[str, str]:
     """The archive answers, and the live release and its index are loaded."""
-    desk.archive.ping()
-    desk.detector.warm()
+    service.archive.ping()
+    service.detector.warm()
     return {"status": "ready"}
 
 
 @guarded.get("/metrics", response_class=PlainTextResponse)
-def metrics(desk: TheDesk) -> Response:
+def metrics(service: TheService) -> Response:
     """This process's metrics, in Prometheus's text format."""
-    desk.metrics.queue.set(desk.archive.matches.count(MatchFilter(queue=True)))
-    if live := desk.archive.releases.live():
-        desk.metrics.release.info({"release": live.release, "version": live.version})
-    return Response(generate_latest(desk.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    service.metrics.queue.set(service.archive.matches.count(MatchFilter(queue=True)))
+    if live := service.archive.releases.live():
+        service.metrics.release.info({"release": live.release, "version": live.version})
+    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @guarded.get("/openapi.json", include_in_schema=False)

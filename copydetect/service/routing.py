@@ -16,7 +16,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from copydetect.archive import Role
 from copydetect.service import access, bodies, uploads
-from copydetect.service.desk import Desk
+from copydetect.service.state import Service
 
 Id = Annotated[int, Path(ge=1, lt=2**31)]
 PUBLIC = ()
@@ -37,12 +37,12 @@ def router(roles: Collection[Role], *, page: bool = False, costly: bool = False)
             handle = super().get_route_handler()
 
             async def guard(request: Request) -> Response:
-                desk: Desk = request.app.state.desk
+                service: Service = request.app.state.service
                 form = page and request.method == "POST"
                 if form:
                     access.require_own_site(request)
                 if roles:
-                    token = await anyio.to_thread.run_sync(lambda: access.identify(request, desk.archive, page=page))
+                    token = await anyio.to_thread.run_sync(lambda: access.identify(request, service.archive, page=page))
                     if token:
                         request.state.token = token
                     elif page:
@@ -50,8 +50,8 @@ def router(roles: Collection[Role], *, page: bool = False, costly: bool = False)
                     access.require_role(token, roles)
                 if self.body_field and isinstance(self.body_field.field_info, params.Form):
                     bodies.require_form(request)
-                request = bodies.watched(request, desk.settings.max_body_mb * 2**20 if costly else bodies.SMALL)
-                with desk.admitted() if costly else nullcontext():
+                request = bodies.watched(request, service.settings.max_body_mb * 2**20 if costly else bodies.SMALL)
+                with service.admitted() if costly else nullcontext():
                     async with uploads.spooled(request) if costly and bodies.is_multipart(request) else nullcontext():
                         if form and roles:
                             await access.require_csrf(request)

@@ -1,7 +1,7 @@
 """The `[detection]` section of copydetect.toml."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,3 +17,8 @@ class DetectionSettings(BaseModel):
     estimator: Literal["magsac", "ransac"] = Field("magsac", description="The robust estimator of a pair's geometry.")
     matcher_weights: Path | None = Field(None, description="The folder that holds the learned matchers' weights.")
     threads: int | None = Field(None, ge=1, description="Photos worked on at once; unset is one for each core.")
+
+    @property
+    def release_options(self) -> dict[str, Any]:
+        """The keyword arguments of `Release.load`."""
+        return self.model_dump(include={"device", "estimator", "matcher_weights"})

@@ -8,13 +8,13 @@ from typing import Protocol
 
 from copydetect.decision.examiner import Examiner
 from copydetect.detector import Detector, Result
+from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.evaluation.run import Found, found_in
 from copydetect.photos import Entry
 from copydetect.release import Encoder
 from copydetect.settings import Workspace
 from pipelines.experiments.stopwatch import Stopwatch
-from pipelines.releases import load_release
 
 NAMES = ("copydetect", "exhaustive", "textbook")
 _STEPS = {"describe": "embed", "judge": "decide"}
@@ -68,7 +68,7 @@ def contender(name: str, setup: Setup, stopwatch: Stopwatch) -> Iterator[Contend
         return
     threads = setup.workspace.settings.detection.threads
     with (
-        Detector.temporary(load_release(setup.workspace, setup.release), threads=threads) as detector,
+        Detector.temporary(load_release(setup.workspace.settings, setup.release), threads=threads) as detector,
         stopwatch.watching(Encoder, "views_of", "inner_photo", within="embed"),
         stopwatch.watching(Examiner, "examine", "match", within="decide"),
     ):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from copydetect.api import release_in
 from copydetect.cli.console import note, progress
+from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark, read_benchmark
 from copydetect.photos import Entry, UnreadablePhoto, decode, list_photos, read_bytes
@@ -16,7 +17,6 @@ from copydetect.release import Release
 from copydetect.settings import Workspace
 from pipelines.dataset import MIN_SIDE, TEST_SETS, Dataset, Item, write_tables
 from pipelines.presets import SIZES
-from pipelines.releases import load_release
 
 
 def open_release(arguments: Namespace) -> tuple[Workspace, Release]:
@@ -24,7 +24,9 @@ def open_release(arguments: Namespace) -> tuple[Workspace, Release]:
     workspace = Workspace.open(arguments.workspace)
     if arguments.figures:
         arguments.figures.mkdir(parents=True, exist_ok=True)
-    return workspace, load_release(workspace, arguments.release) if arguments.release else release_in(workspace)
+    return workspace, load_release(workspace.settings, arguments.release) if arguments.release else release_in(
+        workspace
+    )
 
 
 @contextmanager

@@ -116,7 +116,7 @@ class Laboratory:
             corpus if fields else replace(corpus, examples=tuple(replace(e, claim=Claim()) for e in corpus.examples))
             for corpus in (self.dataset.corpus("fit"), self.dataset.corpus(*LEARNT_FROM))
         )
-        options = self.detection.model_dump(include={"device", "estimator", "matcher_weights"})
+        options = self.detection.release_options
         fit_mde(
             self.release.folder,
             fit,

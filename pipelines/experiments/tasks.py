@@ -6,6 +6,7 @@ from typing import Any
 
 from copydetect.api import release_in
 from copydetect.archive import Archive
+from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.release import STARTER, Release
 from copydetect.settings import Workspace
@@ -13,7 +14,6 @@ from pipelines.dataset import Dataset
 from pipelines.experiments import ablation
 from pipelines.experiments.ablation import Measured, Study
 from pipelines.experiments.data import versioned
-from pipelines.releases import load_release
 from pipelines.tracking import Run
 
 
@@ -43,4 +43,4 @@ def _opened(workspace: Workspace, planned: dict[str, Any]) -> tuple[Study, Datas
     with Archive.open(workspace) as archive:
         known = archive.releases.find(planned["release"])
         folder = archive.releases.folder(planned["release"]) if known else STARTER
-    return Study(**planned["study"]), versioned(workspace, planned["dataset"]), load_release(workspace, folder)
+    return Study(**planned["study"]), versioned(workspace, planned["dataset"]), load_release(workspace.settings, folder)

@@ -14,6 +14,7 @@ import numpy as np
 from copydetect.augment.epid import KINDS, write_epid
 from copydetect.cli.console import note
 from copydetect.detector import Detector
+from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark
 from copydetect.photos import list_photos
@@ -22,7 +23,6 @@ from copydetect.training.corpus import Corpus, Example
 from pipelines.experiments.output import Table
 from pipelines.experiments.stopwatch import peak_memory
 from pipelines.experiments.workloads import Figures
-from pipelines.releases import load_release
 from pipelines.snapshot import snapshot
 
 _FEWEST = 40  # a tenth of them must make a test set
@@ -84,7 +84,7 @@ def _apart(work: Work, release: Path, files: list[Path]) -> Figures:
 def _measured(work: Work, release: Path, photos: Path) -> Figures:
     workspace, memory = Workspace.open(photos.parent), Figures()
     with Detector.open(workspace) as detector:
-        detector.make_live(load_release(workspace, release))
+        detector.make_live(load_release(workspace.settings, release))
         detector.warm()
         with peak_memory(memory):
             start = time.perf_counter()

@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from copydetect.decision.mde import Calibration
-from copydetect.detector import CheckFailed, Detector, Superseded
+from copydetect.detector import CheckFailed, Detector
 from copydetect.release import Release
 from copydetect.training.fitting import FitReport, write_release
 
@@ -90,7 +90,7 @@ def test_twenty_promotions_and_rollbacks_under_load_fail_no_request(workspace, d
     assert set(releases) == {starter.id, rival.id}
 
 
-def test_of_two_promotions_at_once_one_wins_whole(workspace, detector, entry, starter, rival, tmp_path):
+def test_of_two_promotions_at_once_the_later_wins_whole(workspace, detector, entry, starter, rival, tmp_path):
     write_release(
         starter.folder, tmp_path / "third", starter.verifier, starter.card | {"name": "third"}, FitReport((), {})
     )
@@ -98,13 +98,13 @@ def test_of_two_promotions_at_once_one_wins_whole(workspace, detector, entry, st
 
     def promote(release):
         with Detector.open(workspace) as own:
-            return own.make_live(release, expect=starter.id, move_alias=lambda: aliases.append(release.id))
+            return own.make_live(release, move_alias=lambda: aliases.append(release.id))
 
     with ThreadPoolExecutor() as pool:
         attempts = [pool.submit(promote, release) for release in (rival, Release.load(tmp_path / "third"))]
-    assert {type(attempt.exception()) for attempt in attempts} == {type(None), Superseded}
+    assert {attempt.result().release for attempt in attempts} == set(aliases)
     [found] = detector.check([entry("copy", 0, crop=20)])
-    assert (found.verdict, [found.release]) == ("copy", aliases)
+    assert (found.verdict, found.release, detector.status().previous.release) == ("copy", aliases[1], aliases[0])
 
 
 def test_a_release_that_flags_nothing_never_goes_live(detector, starter, tmp_path):

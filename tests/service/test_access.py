@@ -29,7 +29,7 @@ API = {
 PAGES = {
     "GET /login": OPEN,
     "GET /": REVIEW,
-    "GET /desk.js": REVIEW,
+    "GET /review.js": REVIEW,
     "GET /pairs/{id}": REVIEW,
     "GET /pairs/{id}/aligned": REVIEW,
     "GET /pairs/{id}/lines": REVIEW,

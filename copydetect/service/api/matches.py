@@ -1,4 +1,4 @@
-"""Listing, exporting and reviewing matches."""
+"""MatchListing, exporting and reviewing matches."""
 
 from itertools import chain
 from typing import Annotated
@@ -10,16 +10,16 @@ from pydantic import Field
 from copydetect.service.access import REVIEWERS, Caller
 from copydetect.service.api.inputs import NewReview
 from copydetect.service.api.outputs import MatchPage, Review, ReviewedMatch, StoredMatch
-from copydetect.service.desk import TheDesk
 from copydetect.service.export import export
-from copydetect.service.listing import Listing, Offset
+from copydetect.service.listing import MatchListing, Offset
 from copydetect.service.routing import Id, router
+from copydetect.service.state import TheService
 
 reviewing = router(REVIEWERS)
 ROUTERS = (reviewing,)
 
 
-class PagedListing(Listing):
+class PagedListing(MatchListing):
     limit: int = Field(50, ge=1, le=500)
     offset: Offset = 0
 
@@ -29,9 +29,11 @@ class CsvResponse(StreamingResponse):
 
 
 @reviewing.get("/v1/matches")
-def list_matches(request: Request, asked: Annotated[PagedListing, Query()], desk: TheDesk, caller: Caller) -> MatchPage:
+def list_matches(
+    request: Request, asked: Annotated[PagedListing, Query()], service: TheService, caller: Caller
+) -> MatchPage:
     """Flagged pairs, the most confident first."""
-    page = desk.archive.matches.page(asked.filter(), limit=asked.limit, offset=asked.offset)
+    page = service.archive.matches.page(asked.filter(), limit=asked.limit, offset=asked.offset)
     end = asked.offset + asked.limit
     return MatchPage(
         matches=[StoredMatch.of_pair(pair, caller) for pair in page.pairs],
@@ -41,28 +43,30 @@ def list_matches(request: Request, asked: Annotated[PagedListing, Query()], desk
 
 
 @reviewing.get("/v1/matches.csv", response_class=CsvResponse)
-def export_matches(asked: Annotated[Listing, Query()], desk: TheDesk) -> CsvResponse:
+def export_matches(asked: Annotated[MatchListing, Query()], service: TheService) -> CsvResponse:
     """All the pairs that fit the filters, with their decisions, for a spreadsheet."""
     headers = {"Content-Disposition": f'attachment; filename="matches-{asked.status}.csv"'}
-    chunks = export(desk.archive, asked.filter())
+    chunks = export(service.archive, asked.filter())
     first = next(chunks)  # here, while a failure can still be answered as one
     return CsvResponse(chain([first], chunks), headers=headers)
 
 
 @reviewing.get("/v1/matches/{id}")
-def read_match(id: Id, desk: TheDesk, caller: Caller) -> ReviewedMatch:
+def read_match(id: Id, service: TheService, caller: Caller) -> ReviewedMatch:
     """A pair, with who decided what, and when."""
-    pair = desk.pair(id)
-    return ReviewedMatch.of_pair(pair, caller, reviews=[Review.of(each) for each in desk.archive.reviews.history(id)])
+    pair = service.pair(id)
+    return ReviewedMatch.of_pair(
+        pair, caller, reviews=[Review.of(each) for each in service.archive.reviews.history(id)]
+    )
 
 
 @reviewing.post("/v1/matches/{id}/reviews")
-def review_match(id: Id, review: NewReview, desk: TheDesk, caller: Caller) -> Review:
+def review_match(id: Id, review: NewReview, service: TheService, caller: Caller) -> Review:
     """Records a decision under the token's name. It replaces any earlier one, which stays in the history."""
-    return Review.of(desk.archive.reviews.decide(id, review.decision, caller.name, review.note))
+    return Review.of(service.archive.reviews.decide(id, review.decision, caller.name, review.note))
 
 
 @reviewing.post("/v1/matches/{id}/undo")
-def undo_review(id: Id, desk: TheDesk, caller: Caller) -> Review:
+def undo_review(id: Id, service: TheService, caller: Caller) -> Review:
     """Takes back the standing decision."""
-    return Review.of(desk.undo(id, caller.name))
+    return Review.of(service.undo(id, caller.name))

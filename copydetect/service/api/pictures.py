@@ -9,9 +9,9 @@ from copydetect.archive import Record, Token
 from copydetect.photos import decode
 from copydetect.reports.evidence import draw_evidence
 from copydetect.service.access import ANY_ROLE, Caller, may_see
-from copydetect.service.desk import TheDesk
 from copydetect.service.rendering import jpeg, label
 from copydetect.service.routing import Id, router
+from copydetect.service.state import TheService
 
 showing, explaining = ROUTERS = router(ANY_ROLE), router(ANY_ROLE, costly=True)
 
@@ -24,35 +24,35 @@ class JpegResponse(Response):
 
 @showing.get("/v1/photos/{id}", response_class=JpegResponse)
 async def read_photo(
-    request: Request, id: Id, desk: TheDesk, caller: Caller, size: Literal["small", "medium", "large"] = "medium"
+    request: Request, id: Id, service: TheService, caller: Caller, size: Literal["small", "medium", "large"] = "medium"
 ) -> Response:
     """The photo, upright, at most 256, 1280 or 4096 pixels a side. A submit token reads only those that it sent."""
 
     def shown() -> Response:
-        record = desk.record(id)
+        record = service.record(id)
         _require_sight(caller, record)
         # A browser may keep it, but has to ask each time: the login may have ended, or the claim been forgotten.
         headers = {"ETag": f'"{record.digest}"', "Cache-Control": "private, no-cache"}
         if record.digest in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)
-        pixels = decode(desk.archive.read(record.digest), _SIDES[size]).pixels
+        pixels = decode(service.archive.read(record.digest), _SIDES[size]).pixels
         return JpegResponse(jpeg(Image.fromarray(pixels)), headers=headers)
 
-    return await desk.show(shown)
+    return await service.show(shown)
 
 
 @explaining.get("/v1/matches/{id}/evidence", response_class=JpegResponse)
-async def read_evidence(id: Id, desk: TheDesk, caller: Caller) -> Response:
+async def read_evidence(id: Id, service: TheService, caller: Caller) -> Response:
     """Both photos, their matching points, and what changed. A submit token must have sent them both."""
 
     def drawn() -> Response:
-        pair = desk.pair(id)
+        pair = service.pair(id)
         _require_sight(caller, pair.query, pair.reference)
-        a, b = desk.photos(pair)
-        judgement = desk.detector.release.explain(a, b, pair.judgement)
+        a, b = service.photos(pair)
+        judgement = service.detector.release.explain(a, b, pair.judgement)
         return JpegResponse(jpeg(draw_evidence(a, b, judgement, names=(label(pair.query), label(pair.reference)))))
 
-    return await desk.work(drawn)
+    return await service.work(drawn)
 
 
 def _require_sight(caller: Token, *records: Record) -> None:

@@ -1,4 +1,4 @@
-"""The review pages. They are plain forms and links; static/desk.js adds the keys, dropping and the viewer."""
+"""The review pages. They are plain forms and links; static/review.js adds the keys, dropping and the viewer."""
 
 from copydetect.service.pages import check, linked, login, pair, queue
 

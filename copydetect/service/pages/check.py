@@ -13,10 +13,10 @@ from copydetect.detector.pixels import LOST
 from copydetect.photos import Claim, decode
 from copydetect.reports.evidence import draw_evidence
 from copydetect.service.access import REVIEWERS
-from copydetect.service.desk import Desk, TheDesk
 from copydetect.service.fields import Upload, entry_of
 from copydetect.service.rendering import label, render
 from copydetect.service.routing import router
+from copydetect.service.state import Service, TheService
 
 pages, checking = ROUTERS = router(REVIEWERS, page=True), router(REVIEWERS, page=True, costly=True)
 
@@ -38,29 +38,29 @@ async def check_page(request: Request) -> Response:
 
 
 @checking.post("/check")
-async def check_dropped(request: Request, photos: Annotated[list[Upload], File()], desk: TheDesk) -> Response:
+async def check_dropped(request: Request, photos: Annotated[list[Upload], File()], service: TheService) -> Response:
     if len(photos) > _MOST_PHOTOS:
         raise HTTPException(422, f"Drop at most {_MOST_PHOTOS} photos at once. 'copydetect check' takes any number.")
 
     def checked() -> Response:
-        results = desk.detector.check(entry_of(photo, Claim()) for photo in photos)
-        return render(request, "check.html", most=_MOST_PHOTOS, checked=[_shown(desk, result) for result in results])
+        results = service.detector.check(entry_of(photo, Claim()) for photo in photos)
+        return render(request, "check.html", most=_MOST_PHOTOS, checked=[_shown(service, result) for result in results])
 
-    return await desk.work(checked)
+    return await service.work(checked)
 
 
-def _shown(desk: Desk, result: Result) -> Checked:
-    desk.metrics.count(result)
+def _shown(service: Service, result: Result) -> Checked:
+    service.metrics.count(result)
     if result.verdict is Verdict.UNREADABLE:
         return Checked(result, None, [], [])
     photo, evidence = decode(result.entry.source), []
     flagged = [match for match in result.matches if match.judgement.verdict.flagged]
     for match in flagged[:_MOST_PICTURES]:
         try:
-            found = desk.detector.photo(match.reference.digest)
+            found = service.detector.photo(match.reference.digest)
         except LOST:  # the very same file is known without its pixels
             break
-        judgement = desk.detector.release.explain(photo, found, match.judgement)
+        judgement = service.detector.release.explain(photo, found, match.judgement)
         evidence.append(draw_evidence(photo, found, judgement, names=(result.entry.id, label(match.reference))))
     thumbnail = Image.fromarray(photo.pixels)
     thumbnail.thumbnail((256, 256))

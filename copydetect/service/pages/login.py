@@ -7,9 +7,9 @@ from fastapi import Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from copydetect.service.access import COOKIE, REVIEWERS
-from copydetect.service.desk import TheDesk
 from copydetect.service.rendering import render
 from copydetect.service.routing import PUBLIC, router
+from copydetect.service.state import TheService
 
 public, guarded = ROUTERS = router(PUBLIC, page=True), router(REVIEWERS, page=True)
 
@@ -23,12 +23,12 @@ async def login_page(request: Request, next: str = "/") -> Response:
 
 @public.post("/login")
 def log_in(
-    request: Request, desk: TheDesk, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
+    request: Request, service: TheService, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
 ) -> Response:
-    known = desk.archive.tokens.verify(token.strip())
+    known = service.archive.tokens.verify(token.strip())
     if known and known.role not in REVIEWERS:
         return render(request, "login.html", status_code=403, next=next, cannot_review=True)
-    cookie = desk.archive.tokens.log_in(token.strip())
+    cookie = service.archive.tokens.log_in(token.strip())
     if not cookie:
         return render(request, "login.html", status_code=401, next=next, refused=True)
     request.state.token = known
@@ -40,8 +40,8 @@ def log_in(
 
 
 @guarded.post("/logout")
-def log_out(request: Request, desk: TheDesk) -> Response:
-    desk.archive.tokens.log_out(request.cookies[COOKIE])
+def log_out(request: Request, service: TheService) -> Response:
+    service.archive.tokens.log_out(request.cookies[COOKIE])
     response = RedirectResponse("/login", 303)
     response.delete_cookie(COOKIE)
     return response

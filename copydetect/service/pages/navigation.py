@@ -8,13 +8,13 @@ from urllib.parse import urlencode
 from pydantic import ConfigDict, Field
 
 from copydetect.archive import Archive, Pair
-from copydetect.service.listing import Listing, Offset, Status
+from copydetect.service.listing import MatchListing, Offset, Status
 
 PAGE_SIZE = 50
 _DRIFT = 5  # places that a pair may have moved since its list was shown, as others review and claims arrive
 
 
-class QueueListing(Listing):
+class QueueListing(MatchListing):
     model_config = ConfigDict(extra="ignore")
 
     status: Status = "queue"
@@ -24,7 +24,7 @@ class QueueListing(Listing):
 
     @property
     def filters(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=set(Listing.model_fields), exclude_defaults=True)
+        return self.model_dump(mode="json", include=set(MatchListing.model_fields), exclude_defaults=True)
 
     @property
     def narrowed(self) -> bool:

@@ -13,7 +13,7 @@ _MOST_LINES = 60  # for each matcher: more would hide the photos
 
 
 @dataclass(frozen=True)
-class Side:
+class ShownPhoto:
     """One photo of the pair. Outlines are written as SVG's `points`."""
 
     record: Record
@@ -32,19 +32,19 @@ class MatcherLines:
     lines: list[list[float]]
 
 
-def sides(pair: Pair) -> tuple[Side, Side]:
+def sides(pair: Pair) -> tuple[ShownPhoto, ShownPhoto]:
     """The later photo, then the earlier. A changed region is outlined in both, to show where to compare."""
     homography = pair.judgement.homography
     region = shared_region(pair.query.size, pair.reference.size, homography)
     boxes = [np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)]) for x0, y0, x1, y1 in pair.judgement.changed]
 
-    def side(record: Record, title: str) -> Side:
+    def side(record: Record, title: str) -> ShownPhoto:
         def outline(polygon: np.ndarray | None) -> str:
             if polygon is not None and record is pair.reference:
                 polygon = None if homography is None else project(homography, polygon)
             return "" if polygon is None else " ".join(f"{x:.4f},{y:.4f}" for x, y in polygon / record.size)
 
-        return Side(record, title, outline(region), [points for box in boxes if (points := outline(box))])
+        return ShownPhoto(record, title, outline(region), [points for box in boxes if (points := outline(box))])
 
     if pair.relation is Relation.CATALOGUE:
         titles = "Claim", "Catalogue"

@@ -11,13 +11,13 @@ from copydetect.photos.claim import TEXT_FIELDS
 from copydetect.photos.ids import id_key
 from copydetect.reports.evidence import align_pair
 from copydetect.service.access import REVIEWERS, Caller
-from copydetect.service.desk import TheDesk
 from copydetect.service.fields import NOTE_LENGTH, Note
 from copydetect.service.pages.navigation import Place, QueueListing
 from copydetect.service.pages.overlays import matcher_lines, sides
 from copydetect.service.pages.rings import Ring
 from copydetect.service.rendering import counted, render
 from copydetect.service.routing import Id, router
+from copydetect.service.state import TheService
 
 pages, viewer = ROUTERS = router(REVIEWERS, page=True), router(REVIEWERS, page=True, costly=True)
 
@@ -25,10 +25,10 @@ Asked = Annotated[QueueListing, Query()]
 
 
 @pages.get("/pairs/{id}")
-def pair_page(request: Request, id: Id, listing: Asked, desk: TheDesk) -> Response:
-    pair = desk.pair(id)
+def pair_page(request: Request, id: Id, listing: Asked, service: TheService) -> Response:
+    pair = service.pair(id)
     ends = pair.query, pair.reference
-    ring = Ring.of(desk.archive.matches.links(record=pair.query.id))
+    ring = Ring.of(service.archive.matches.links(record=pair.query.id))
     return render(
         request,
         "pair.html",
@@ -38,11 +38,11 @@ def pair_page(request: Request, id: Id, listing: Asked, desk: TheDesk) -> Respon
         shared=[name for name in TEXT_FIELDS if len({id_key(getattr(end.claim, name)) for end in ends}) == 1],
         extra_fields=list(dict.fromkeys([*pair.reuse.claim.extra, *pair.original.claim.extra])),
         linked=ring.summary if len(ring.pairs) > 1 else "",
-        reviews=desk.archive.reviews.history(id),
+        reviews=service.archive.reviews.history(id),
         note_length=NOTE_LENGTH,
         listing=listing,
-        place=Place.of(id, listing, desk.archive),
-        decided=listing.just_decided(desk.archive),
+        place=Place.of(id, listing, service.archive),
+        decided=listing.just_decided(service.archive),
     )
 
 
@@ -58,40 +58,42 @@ def _gap(pair: Pair) -> str:
 def decide(
     id: Id,
     listing: Asked,
-    desk: TheDesk,
+    service: TheService,
     caller: Caller,
     decision: Annotated[Decision, Form()],
     note: Annotated[Note, Form()] = "",
 ) -> Response:
-    desk.archive.reviews.decide(id, decision, caller.name, note)
+    service.archive.reviews.decide(id, decision, caller.name, note)
     notice = {"decided": id, "decided_at": listing.at}
-    return RedirectResponse(Place.of(id, listing, desk.archive, **notice).after or f"/{listing.query(**notice)}", 303)
+    return RedirectResponse(
+        Place.of(id, listing, service.archive, **notice).after or f"/{listing.query(**notice)}", 303
+    )
 
 
 @pages.post("/pairs/{id}/undo")
-def undo(id: Id, listing: Asked, desk: TheDesk, caller: Caller) -> Response:
-    desk.undo(id, caller.name)
+def undo(id: Id, listing: Asked, service: TheService, caller: Caller) -> Response:
+    service.undo(id, caller.name)
     return RedirectResponse(f"/pairs/{id}{listing.query(at=listing.at)}", 303)
 
 
 @viewer.get("/pairs/{id}/aligned")
-async def aligned(request: Request, id: Id, desk: TheDesk) -> Response:
+async def aligned(request: Request, id: Id, service: TheService) -> Response:
     def drawn() -> Response:
-        pair = desk.pair(id)
-        view = align_pair(*desk.photos(pair), pair.judgement, side=1100)
+        pair = service.pair(id)
+        view = align_pair(*service.photos(pair), pair.judgement, side=1100)
         if view is None:
             return HTMLResponse("These two photos can’t be laid over each other.")
         left, right = (view.a, view.b) if pair.reuse is pair.query else (view.b, view.a)
         return render(request, "aligned.html", sides=sides(pair), left=left, right=right, boxes=view.boxes)
 
-    return await desk.show(drawn)
+    return await service.show(drawn)
 
 
 @viewer.get("/pairs/{id}/lines")
-async def lines(request: Request, id: Id, desk: TheDesk) -> Response:
+async def lines(request: Request, id: Id, service: TheService) -> Response:
     def drawn() -> Response:
-        pair = desk.pair(id)
-        matches = desk.detector.release.explain(*desk.photos(pair), pair.judgement).matches
+        pair = service.pair(id)
+        matches = service.detector.release.explain(*service.photos(pair), pair.judgement).matches
         return render(request, "lines.html", matchers=matcher_lines(pair, matches) if matches else [])
 
-    return await desk.work(drawn)
+    return await service.work(drawn)

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
 from more_itertools import unique_everseen
+from networkx.utils import UnionFind
 
 from copydetect.archive import Links, Pair, Record
 from copydetect.archive.values import CATALOGUE
@@ -22,19 +23,12 @@ def claim_of(record: Record) -> Hashable:
 
 def connected(pairs: Sequence[Pair], keys: Callable[[Record], Iterable[Hashable]]) -> list[list[Pair]]:
     """Groups the pairs whose records have a key in common, directly or through others."""
-    parents: dict[Hashable, Hashable] = {}
-
-    def root(key: Hashable) -> Hashable:
-        while (parent := parents.setdefault(key, key)) != key:
-            parents[key] = key = parents[parent]
-        return key
-
+    linked = UnionFind()
     for pair in pairs:
-        for key in (*keys(pair.query), *keys(pair.reference)):
-            parents[root(key)] = root(("pair", pair.id))
+        linked.union(("pair", pair.id), *keys(pair.query), *keys(pair.reference))
     groups = defaultdict(list)
     for pair in pairs:
-        groups[root(("pair", pair.id))].append(pair)
+        groups[linked["pair", pair.id]].append(pair)
     return list(groups.values())
 
 
@@ -61,11 +55,7 @@ class Ring:
     def records(self) -> list[Record]:
         """The catalogue's first, then by date, then those without one."""
         records = {record.id: record for pair in self.pairs for record in (pair.query, pair.reference)}
-        undated = datetime.max.replace(tzinfo=UTC)
-        return sorted(
-            records.values(),
-            key=lambda each: (each.claim.source != CATALOGUE, each.claim.submitted_at or undated, each.id),
-        )
+        return sorted(records.values(), key=lambda each: (each.claim.precedence(), each.id))
 
     @cached_property
     def timeline(self) -> list[list[Record]]:

@@ -8,15 +8,15 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from cachetools import LRUCache
 
 from copydetect.archive import Archive
-from copydetect.archive.changes import Head
+from copydetect.archive.changes import LogPosition
 from copydetect.detector.follower import Follower
+from copydetect.detector.loading import load_release
 from copydetect.detector.pixels import LOST, Pixels
 from copydetect.detector.sharding import Sharding
 from copydetect.detector.workers import Workers
@@ -34,7 +34,7 @@ _KEPT = 2  # the live release, and the one before it
 
 
 @dataclass(frozen=True)
-class View:
+class Searcher:
     """A release and its index, caught up. They are only ever handed out together."""
 
     release: Release
@@ -46,7 +46,7 @@ def encoder_of(release: Release) -> str:
     return getattr(release, "encoder_id", release.id)
 
 
-class Engines:
+class Runtime:
     def __init__(self, archive: Archive, settings: Settings) -> None:
         self.archive, self.settings = archive, settings
         self.pixels = Pixels(archive)
@@ -68,12 +68,6 @@ class Engines:
             self.sharding.cancelled.set()
             self.workers.close()
 
-    def load(self, folder: Path) -> Release:
-        from copydetect.release import Release  # torch takes seconds to import, and not every command needs it
-
-        how = self.settings.detection
-        return Release.load(folder, device=how.device, estimator=how.estimator, matcher_weights=how.matcher_weights)
-
     def release(self, id: str) -> Release:
         """One that the archive holds."""
         with self._lock:
@@ -82,7 +76,7 @@ class Engines:
             with self._loading:  # apart, so that those who need another release don't wait for this one
                 with self._lock:
                     found = self._releases.get(id)
-                found = found or self.load(self.archive.releases.folder(id))
+                found = found or load_release(self.settings, self.archive.releases.folder(id))
                 self.keep(found)
         return found
 
@@ -90,7 +84,7 @@ class Engines:
         with self._lock:
             self._releases[release.id] = release
 
-    def view(self, release: Release, *, exact: bool = False) -> View:
+    def searcher(self, release: Release, *, exact: bool = False) -> Searcher:
         """With every photo that has been committed so far, whichever release it came in under."""
         encoder = encoder_of(release)
         head = self.complete(release)
@@ -100,9 +94,9 @@ class Engines:
                 sharding = None if exact else self.sharding
                 self._followers[encoder, exact] = Follower(self.archive, encoder, sharding, self.forget)
             follower = self._followers[encoder, exact]
-        return View(release, follower.at(head.change))
+        return Searcher(release, follower.at(head.change))
 
-    def complete(self, release: Release) -> Head:
+    def complete(self, release: Release) -> LogPosition:
         """Describe the files that the release has no vectors of. As a rule there are none."""
         encoder = encoder_of(release)
         head = self.archive.changes.head(encoder)

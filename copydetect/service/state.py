@@ -17,7 +17,7 @@ from copydetect.settings.service import ServiceSettings
 T = TypeVar("T")
 
 
-class Desk:
+class Service:
     def __init__(self, detector: Detector, settings: ServiceSettings) -> None:
         self.detector = detector
         self.archive = detector.archive
@@ -67,8 +67,8 @@ class Desk:
         return self.detector.photo(pair.query.digest), self.detector.photo(pair.reference.digest)
 
 
-async def _desk(request: Request) -> Desk:
-    return request.app.state.desk
+async def _service(request: Request) -> Service:
+    return request.app.state.service
 
 
-TheDesk = Annotated[Desk, Depends(_desk)]
+TheService = Annotated[Service, Depends(_service)]
