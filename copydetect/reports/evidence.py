@@ -11,7 +11,7 @@ from copydetect.decision import Judgement, Verdict
 from copydetect.locator.quads import project
 from copydetect.matching.interface import Correspondences
 from copydetect.photos import Photo
-from copydetect.reports.evidence_alignment import CHANGED, PAPER, Aligned, align_pair, shared_region
+from copydetect.reports.evidence_alignment import CASING, CHANGED, PAPER, Aligned, align_pair, shared_region
 from copydetect.reports.lettering import INK, MUTED, Colour, fitted, write
 
 __all__ = ["Aligned", "align_pair", "draw_evidence", "draw_matches", "matcher_colour", "shared_region"]
@@ -70,7 +70,7 @@ def draw_matches(
     region = shared_region(a.size, b.size, homography)
     if region is not None and homography is not None:
         outlines = [on_page(region, 0), on_page(project(homography, region), 1)]
-        cv2.polylines(page, outlines, True, (255, 255, 255), 4, cv2.LINE_AA)
+        cv2.polylines(page, outlines, True, CASING, 4, cv2.LINE_AA)
         cv2.polylines(page, outlines, True, _OUTLINE, 2, cv2.LINE_AA)
         legend.append(("shared region", _OUTLINE))
     if matches is not None:

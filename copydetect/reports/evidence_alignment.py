@@ -13,6 +13,7 @@ from copydetect.photos import Photo
 
 PAPER = (238, 240, 243)
 CHANGED = (230, 30, 90)
+CASING = (255, 255, 255)  # on both sides of an outline, so that it shows on goods of its own colour
 Box = tuple[float, float, float, float]  # (x0, y0, x1, y1)
 
 
@@ -96,6 +97,8 @@ def _pick_out(pixels: np.ndarray, boxes: tuple[Box, ...]) -> np.ndarray:
     places = np.round(np.array(boxes) * (pixels.shape[1::-1] * 2)).astype(int).tolist()
     for x0, y0, x1, y1 in places:
         faded[y0:y1, x0:x1] = pixels[y0:y1, x0:x1]
+    thickness = max(2, max(pixels.shape) // 200)
     for x0, y0, x1, y1 in places:
-        cv2.rectangle(faded, (x0, y0), (x1, y1), CHANGED, max(2, max(pixels.shape) // 200))
+        cv2.rectangle(faded, (x0, y0), (x1, y1), CASING, thickness + 4)
+        cv2.rectangle(faded, (x0, y0), (x1, y1), CHANGED, thickness)
     return faded

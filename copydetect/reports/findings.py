@@ -1,14 +1,15 @@
 """What `scan` and `check` found, in the one shape that the text, the CSV and the HTML report are written from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from copydetect.archive import Direction, Match, Pair, Record, Relation
+from copydetect.archive import CATALOGUE, Direction, Match, Pair, Record, Relation
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Result, Scan
 from copydetect.photos import Claim, Entry, Listing
+from copydetect.photos.ids import id_key
 
 RELATIONS = {
     Relation.SAME_ORDER: "same order",
@@ -17,6 +18,17 @@ RELATIONS = {
     Relation.CATALOGUE: "catalogue photo",
     Relation.UNKNOWN: "relation unknown",
 }
+
+
+def is_first(claim: Claim, others: Sequence[Claim]) -> bool:
+    """Whether the dates put `claim` before the others who sent its photo. Those without a date have no say."""
+    if claim.source == CATALOGUE:
+        return True
+    rivals = [other for other in others if not claim.claim or id_key(other.claim) != id_key(claim.claim)]
+    dates = [other.submitted_at for other in rivals if other.submitted_at]
+    if not claim.submitted_at or not dates or any(other.source == CATALOGUE for other in rivals):
+        return False
+    return claim.submitted_at < min(dates)
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,14 @@ class Link:
     def of(cls, query: Record | Entry, match: Match | Pair) -> Self:
         return cls(Side.of(query), Side.of(match.reference), match.relation, match.direction, match.judgement)
 
+    @property
+    def in_time(self) -> tuple[Side, Side] | None:
+        """The later photo and the earlier, if the dates tell."""
+        if self.direction is Direction.UNKNOWN:
+            return None
+        later_first = self.direction is Direction.QUERY_IS_LATER
+        return (self.query, self.reference) if later_first else (self.reference, self.query)
+
 
 @dataclass(frozen=True)
 class Cluster:
@@ -68,7 +88,11 @@ class Cluster:
     @property
     def dated(self) -> bool:
         """Whether the first photo is known to be the original."""
-        return all(link.direction is not Direction.UNKNOWN for link in self.links)
+        return is_first(self.photos[0].claim, [photo.claim for photo in self.photos[1:]])
+
+    @property
+    def undated(self) -> int:
+        return sum(not photo.claim.submitted_at and photo.claim.source != CATALOGUE for photo in self.photos)
 
 
 @dataclass

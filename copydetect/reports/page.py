@@ -16,6 +16,7 @@ from copydetect.photos import Photo, decode
 from copydetect.photos.claim import TEXT_FIELDS
 from copydetect.reports.evidence import draw_evidence
 from copydetect.reports.findings import RELATIONS, Cluster, Link, RunSummary, Side
+from copydetect.reports.wording import FILTERS
 
 # With these, a report stays small enough to send by mail, however much was found.
 EVIDENCE_PICTURES, EVIDENCE_PER_GROUP = 150, 3
@@ -36,7 +37,6 @@ class _Row:
 class _Card:
     cluster: Cluster
     rows: list[_Row]
-    fields: list[str]  # those that any photo has
     evidence: list[tuple[int, int, str]]  # the rows of the query and the reference, and their picture
 
 
@@ -47,6 +47,7 @@ def write_report(
     environment = Environment(
         loader=PackageLoader("copydetect.reports"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
+    environment.filters.update(FILTERS)
     reused, reopened = (summary.ranked(within_one_order=own) for own in (False, True))
     painter = _Painter(detector, [*reused, *reopened], advance)
     stream.writelines(
@@ -57,6 +58,7 @@ def write_report(
             reopened=reopened,
             cards=painter.cards,
             relations=RELATIONS,
+            fields=TEXT_FIELDS,
             release=detector.release.id,
             written=datetime.now(UTC),
         )
@@ -92,8 +94,7 @@ class _Painter:
         telling = telling[: min(self._per_group, self._evidence_left)]
         self._evidence_left -= len(telling)
         evidence = [(numbers[link.query], numbers[link.reference], self._evidence(link)) for link in telling]
-        fields = [name for name in (*TEXT_FIELDS, "submitted_at") if any(getattr(p.claim, name) for p in numbers)]
-        return _Card(cluster, list(rows.values()), fields, [shown for shown in evidence if shown[2]])
+        return _Card(cluster, list(rows.values()), [shown for shown in evidence if shown[2]])
 
     def _photo(self, side: Side) -> Photo | None:
         try:

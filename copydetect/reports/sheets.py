@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from copydetect.photos import UnreadablePhoto, decode
+from copydetect.reports.lettering import fitted, write
 
 _GAP, _CAPTION = 12, 46
 
@@ -34,6 +36,12 @@ def draw_sheet(rows: Sequence[Sequence[Tile]], side: int = 160) -> Image.Image:
                 sheet.paste(ImageOps.pad(photo, (side, side), color="#eef0f3"), (x, y))
             except UnreadablePhoto:
                 pen.text((x + side / 2, y + side / 2), "unreadable", "#667085", anchor="mm", font_size=14)
-            caption = textwrap.fill(cell.caption, side // 6, max_lines=3, placeholder=" ...")
-            pen.text((x, y + side + 6), caption, "#1d2433", font_size=12, spacing=2)
+            sheet.paste(_caption(cell.caption, side), (x, y + side + 5))
     return sheet
+
+
+def _caption(text: str, width: int) -> Image.Image:
+    strip = np.full((_CAPTION, width, 3), 255, np.uint8)
+    for number, line in enumerate(textwrap.wrap(text, width // 7, max_lines=3, placeholder=" …")):
+        write(strip, fitted(line, width, 12), 0, 13 + 14 * number, 12)
+    return Image.fromarray(strip)

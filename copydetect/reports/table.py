@@ -11,11 +11,15 @@ from copydetect.photos.claim import TEXT_FIELDS
 from copydetect.reports.findings import Link
 
 CLAIM_FIELDS = (*TEXT_FIELDS, "submitted_at", "source")
-COLUMNS = (
+_FIRST_COLUMNS = (
     *("query_id", "reference_id", "score", "verdict", "relation"),
     *(f"{side}_{name}" for side in ("query", "reference") for name in CLAIM_FIELDS),
     *("direction", "reasons", "query_extra", "reference_extra"),
 )
+_IN_TIME = ("id", "claim", "customer", "order", "submitted_at")
+# After a caller's own columns, so that every column of an earlier release keeps its place.
+_LAST_COLUMNS = tuple(f"{side}_{name}" for side in ("later", "earlier") for name in _IN_TIME)
+COLUMNS = (*_FIRST_COLUMNS, *_LAST_COLUMNS)
 
 
 def cell(text: str) -> str:
@@ -32,7 +36,7 @@ class PairTable:
     """Writes the header at once, and rows as they come. `more` names columns of the caller's own."""
 
     def __init__(self, stream: TextIO, more: Sequence[str] = ()) -> None:
-        self._writer = csv.DictWriter(stream, [*COLUMNS, *more])
+        self._writer = csv.DictWriter(stream, [*_FIRST_COLUMNS, *more, *_LAST_COLUMNS])
         self._writer.writeheader()
 
     def write(self, link: Link, **more: str) -> None:
@@ -44,6 +48,7 @@ class PairTable:
             direction=link.direction,
             **_side("query", link.query.name, link.query.claim),
             **_side("reference", link.reference.name, link.reference.claim),
+            **_in_time(link),
             **more,
         )
 
@@ -55,6 +60,12 @@ class PairTable:
         texts |= {"verdict": verdict, "reasons": "; ".join(reasons)}
         # In full: rounding would tie scores near 0 and 1, and lose their order.
         self._writer.writerow({"score": repr(float(score))} | {name: cell(text) for name, text in texts.items()})
+
+
+def _in_time(link: Link) -> dict[str, str]:
+    sides = zip(("later", "earlier"), link.in_time or (), strict=False)
+    cells = (item for side, photo in sides for item in _side(side, photo.name, photo.claim).items())
+    return {name: text for name, text in cells if name in _LAST_COLUMNS}
 
 
 def _side(side: str, name: str, claim: Claim) -> dict[str, str]:

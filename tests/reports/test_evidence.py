@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from copydetect.locator.quads import area, between_quads, corners, project, warp
 from copydetect.matching.interface import Correspondences
 from copydetect.photos import Photo
 from copydetect.reports.evidence import align_pair, draw_evidence, draw_matches, matcher_colour, shared_region
-from copydetect.reports.evidence_alignment import CHANGED
+from copydetect.reports.evidence_alignment import CASING, CHANGED
 
 PIXELS = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8), (400, 300))
 # Each photo was decoded at another share of its full size. A is a mirrored, tilted part of B.
@@ -94,3 +95,11 @@ def test_any_shape_verdict_and_name_can_be_drawn(size, verdict):
     judgement = Judgement(verdict, 0.5, homography=np.eye(3), changed=((0, 0, 1, 1),))
     names = "写真/фото é\n\0\udcff.jpg", "folder/" * 200
     assert draw_evidence(blank(*size), blank(*size), judgement, names=names, width=400).width == 400
+
+
+def test_a_box_shows_on_goods_of_its_own_colour():
+    red = Photo(np.full((400, 600, 3), CHANGED, np.uint8), (600, 400), "")
+    judgement = Judgement(Verdict.COPY, 0.99, homography=np.eye(3), changed=((150, 100, 300, 200),))
+    across_the_top_edge = np.asarray(align_pair(red, red, judgement, side=600).changes)[90:110, 200].tolist()
+    colours = [tuple(colour) for colour, _ in groupby(across_the_top_edge)]
+    assert colours[1:] == [CASING, CHANGED, CASING, CHANGED]
