@@ -14,13 +14,13 @@ SCHEDULE = timedelta(minutes=5) if Workspace.open().settings.lifecycle.inbox els
 def ingest() -> None:
     @task
     def find() -> list[str]:
-        from pipelines.ingest import waiting
+        from pipelines.stages.ingest import waiting
 
         return call(waiting)
 
     @task(queue=GPU, map_index_template="{{ task.op_kwargs['export'] }}", max_active_tis_per_dag=1)
     def add(export: str) -> str:
-        from pipelines.ingest import ingest
+        from pipelines.stages.ingest import ingest
 
         return call(ingest, export)
 

@@ -11,13 +11,13 @@ from pipelines.references import Health
 def monitor() -> None:
     @task
     def apply_retention() -> str:
-        from pipelines.monitor import apply_retention
+        from pipelines.stages.monitor import apply_retention
 
         return call(apply_retention)
 
     @task(queue=GPU)
     def measure() -> Health:
-        from pipelines.monitor import measure
+        from pipelines.stages.monitor import measure
 
         return call_in_run(measure)
 

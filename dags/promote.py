@@ -14,8 +14,8 @@ VERSION = Param(None, type=["null", "integer"], minimum=1, title="Model version"
 def promote() -> None:
     @task(queue=GPU)
     def make_live() -> ModelVersion:
-        from pipelines.promote import promote
-        from pipelines.rollback import rollback
+        from pipelines.stages.promote import promote
+        from pipelines.stages.rollback import rollback
 
         version = get_current_context()["params"]["version"]
         return call(promote, version) if version else call(rollback)
@@ -29,7 +29,7 @@ def follow_alias() -> None:
 
     @task(queue=GPU)
     def follow() -> ModelVersion | None:
-        from pipelines.promote import follow_alias
+        from pipelines.tracking.champion import follow_alias
 
         return call(follow_alias)
 

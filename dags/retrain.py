@@ -11,7 +11,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 from stage import GPU, RETRAINING_DUE, RETRIES, Approval, GateReport, call, call_in_run
 
 from copydetect.settings import Workspace
-from pipelines.references import Artifact, DatasetVersion, Decision, ModelVersion, Request
+from pipelines.references import Artifact, DatasetVersion, GateDecision, ModelVersion, Request
 from pipelines.request import FORM
 
 SHARDS = Workspace.open().settings.lifecycle.shards
@@ -27,86 +27,86 @@ def sharded(step: Any, **references: Any) -> Any:
 
 @task
 def snapshot() -> DatasetVersion:
-    from pipelines.snapshot import choose
+    from pipelines.stages.snapshot import choose
 
     return call_in_run(choose, request())
 
 
 @task
 def validate(photos: DatasetVersion) -> Artifact:
-    from pipelines.validate import validate
+    from pipelines.stages.validate import validate
 
     return call_in_run(validate, photos)
 
 
 @task
 def draw(photos: DatasetVersion, shard: int) -> Artifact | None:
-    from pipelines.generate import draw
+    from pipelines.stages.generate import draw
 
     return call_in_run(draw, photos, request(), shard, SHARDS)
 
 
 @task
 def generate(photos: DatasetVersion, shards: list[Artifact | None]) -> DatasetVersion:
-    from pipelines.generate import generate
+    from pipelines.stages.generate import generate
 
     return call_in_run(generate, photos, request(), list(filter(None, shards)))
 
 
 @task(queue=GPU)
 def train(photos: DatasetVersion) -> Artifact:
-    from pipelines.train import train
+    from pipelines.stages.train import train
 
     return call_in_run(train, photos, request())
 
 
 @task(queue=GPU)
 def fit_mde(photos: DatasetVersion, encoder: Artifact) -> Artifact:
-    from pipelines.fit_mde import fit_mde
+    from pipelines.stages.fit_mde import fit_mde
 
     return call_in_run(fit_mde, photos, encoder, request())
 
 
 @task(queue=GPU)
 def embed(candidate: Artifact, shard: int) -> str:
-    from pipelines.embed import embed
+    from pipelines.stages.embed import embed
 
     return call_in_run(embed, candidate, shard, SHARDS)
 
 
 @task
 def index(candidate: Artifact, shard: int) -> str:
-    from pipelines.embed import index
+    from pipelines.stages.embed import index
 
     return call_in_run(index, candidate, shard, SHARDS)
 
 
 @task(queue=GPU)
 def evaluate(dataset: DatasetVersion, candidate: Artifact) -> Artifact:
-    from pipelines.evaluate import evaluate
+    from pipelines.stages.evaluate import evaluate
 
     return call_in_run(evaluate, dataset, candidate, request())
 
 
 @task
-def gate(evaluation: Artifact) -> Decision:
-    from pipelines.gate import gate
+def gate(evaluation: Artifact) -> GateDecision:
+    from pipelines.stages.gate import gate
 
     return call_in_run(gate, evaluation)
 
 
 @task
-def register(dataset: DatasetVersion, candidate: Artifact, decision: Decision) -> ModelVersion:
+def register(dataset: DatasetVersion, candidate: Artifact, decision: GateDecision) -> ModelVersion:
     if not decision.passed:
         raise AirflowSkipException(decision.summary)
-    from pipelines.register import register
+    from pipelines.stages.register import register
 
     return call_in_run(register, dataset, candidate, decision)
 
 
 @task(queue=GPU)
-def promote(version: ModelVersion, decision: Decision) -> ModelVersion:
-    from pipelines.promote import promote
+def promote(version: ModelVersion, decision: GateDecision) -> ModelVersion:
+    from pipelines.stages.promote import promote
 
     return call(promote, version.number, decision.champion)
 

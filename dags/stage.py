@@ -13,29 +13,29 @@ from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from copydetect.storage import Unavailable
 
-Outcome = TypeVar("Outcome")
+T = TypeVar("T")
 
 GPU = "gpu"
 RETRIES = {"retries": 2, "retry_delay": timedelta(seconds=10), "retry_exponential_backoff": 3}
 RETRAINING_DUE = Asset("retraining-due")
 
 
-def call(step: Callable[..., Outcome], *references: Any) -> Outcome:
+def call(step: Callable[..., T], *references: Any) -> T:
     """Call `step` with the workspace and the references."""
     with _reported():
         return _summed_up(step(Workspace.open(), *references))
 
 
-def call_in_run(stage: Callable[..., Outcome], *references: Any) -> Outcome:
+def call_in_run(stage: Callable[..., T], *references: Any) -> T:
     """Call `stage` with the references, and with the MLflow run that all the tasks of this DAG run write to."""
-    from pipelines.tracking import open_run
+    from pipelines.tracking.runs import open_run
 
     task = get_current_context()["ti"]
     with _reported(), open_run(Workspace.open(), f"{task.dag_id} {task.run_id}") as run:
         return _summed_up(stage(run, *references))
 
 
-def _summed_up(outcome: Outcome) -> Outcome:
+def _summed_up(outcome: T) -> T:
     if summary := outcome if isinstance(outcome, str) else getattr(outcome, "summary", ""):
         print(summary)
         get_current_context()["ti"].xcom_push("summary", summary)

@@ -1,4 +1,4 @@
-"""The lifecycle, one stage a module: the only home of DVC, Great Expectations and MLflow."""
+"""The lifecycle: the only home of DVC, Great Expectations and MLflow."""
 
 import os
 

@@ -1,6 +1,7 @@
 """What stages hand to each other: names of things in the data registry and MLflow, which any worker can reach.
 
-Airflow stores these between tasks, and can only rebuild flat dataclasses: none may hold another.
+Airflow stores these between tasks, and can only rebuild flat dataclasses: none may hold another. It stores them by
+module and class name, so a run that waits for approval during an upgrade needs both to stay.
 """
 
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ class Artifact:
 
 
 @dataclass(frozen=True)
-class Decision:
+class GateDecision:
     """The gate's decision on a candidate."""
 
     passed: bool
@@ -53,6 +54,9 @@ class Decision:
     report: str
     """The address of the report."""
     summary: str
+
+
+Decision = GateDecision  # its name in the runs of copydetect 0.1.0
 
 
 @dataclass(frozen=True)

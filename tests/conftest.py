@@ -82,7 +82,7 @@ class Ran:
 @pytest.fixture
 def run(workspace, capsys):
     """Runs the `copydetect` command in this process, in `workspace`."""
-    from pipelines.main import main
+    from pipelines.cli.main import main
 
     def run(*arguments):
         capsys.readouterr()

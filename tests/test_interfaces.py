@@ -17,7 +17,7 @@ from pathlib import Path
 import copydetect
 from copydetect.reports.table import COLUMNS
 from copydetect.service.app import create_app
-from pipelines.main import build_parser
+from pipelines.cli.main import build_parser
 
 # Each has a line of its own, so that the line which an earlier release promised stays as it is.
 LATER_KEYWORDS = {"scan": ("date_order",)}
@@ -88,7 +88,7 @@ def test_the_openapi_schema(workspace):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from pipelines.main import build_parser; build_parser().format_help(); print(*sys.modules)"
+    code = "import sys; from pipelines.cli.main import build_parser; build_parser().format_help(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True).stdout.split()
     assert "argparse" in loaded
     assert not {"numpy", "torch", "pydantic", "sqlalchemy", "fastapi", "PIL", "mlflow", "airflow"} & set(loaded)

@@ -4,10 +4,10 @@ from argparse import Namespace
 from dataclasses import asdict, fields
 
 from copydetect.cli.console import note, progress
-from pipelines import code
 from pipelines.experiments import ablation
 from pipelines.experiments.data import open_dataset, open_release
-from pipelines.tracking import fingerprint, open_run
+from pipelines.tracking import code
+from pipelines.tracking.runs import fingerprint, open_run
 
 
 def command(arguments: Namespace) -> int:

@@ -12,13 +12,23 @@ from copydetect.matching.weights import missing
 from copydetect.release import Release
 from copydetect.settings import Workspace
 from copydetect.training.recipe import PRESETS, Recipe
-from pipelines.dataset import TEST_SETS, Dataset
+from pipelines.datasets.dataset import TEST_SETS, Dataset
 from pipelines.experiments.data import epid_sets
-from pipelines.experiments.measures import Laboratory, NoFigures
-from pipelines.experiments.output import Report, Table
+from pipelines.experiments.measures import AblationRunner, NoFigures
+from pipelines.experiments.output import Report, ResultTable
 from pipelines.experiments.pair_figures import pair_figures
-from pipelines.experiments.variants import MATCHERS, TABLES, TITLES, Ensemble, Row, Setting, Training, Without, rows
-from pipelines.tracking import Run, fingerprint, open_run
+from pipelines.experiments.variants import (
+    MATCHERS,
+    TABLES,
+    TITLES,
+    AblationRow,
+    Ensemble,
+    Setting,
+    Training,
+    Without,
+    rows,
+)
+from pipelines.tracking.runs import Run, fingerprint, open_run
 
 KINDS = tuple(TEST_SETS)
 Measured = dict[str, Any]  # a setting's name under "setting", then its figures or a "note" of why it has none
@@ -74,19 +84,19 @@ def measure(run: Run, study: Study, dataset: Dataset, release: Release, name: st
 
 def _figures(run: Run, study: Study, dataset: Dataset, release: Release, setting: Setting, scratch: Path) -> Measured:
     benchmark = epid_sets(dataset, KINDS).sample(study.queries, study.references)
-    lab = Laboratory(dataset, benchmark, release, study.recipe, run.workspace.settings.detection, scratch)
+    runner = AblationRunner(dataset, benchmark, release, study.recipe, run.workspace.settings.detection, scratch)
     try:
         if isinstance(setting, Training):
             # A retried task resumes from the checkpoints, if it lands on the same worker.
             checkpoints = run.workspace.var / "cache" / "checkpoints" / fingerprint(run.id)
-            figures = lab.training(setting, checkpoints, lambda step, losses: run.log(metrics=losses, step=step))
+            figures = runner.training(setting, checkpoints, lambda step, losses: run.log(metrics=losses, step=step))
         elif isinstance(setting, Without):
-            figures = lab.without(setting)
+            figures = runner.without(setting)
         elif isinstance(setting, Ensemble):
-            figures = lab.ensemble(setting)
+            figures = runner.ensemble(setting)
             run.keep(scratch, "refitted")
         else:
-            figures = lab.engine(setting)
+            figures = runner.mde(setting)
     except NoFigures as reason:
         return {"note": str(reason)}
     run.log(metrics=figures)
@@ -98,7 +108,9 @@ def report(run: Run, study: Study, dataset: Dataset, release: Release, measured:
     by_setting = {each["setting"]: each for each in measured}
     listed, folder = rows(study.tables, study.matchers), run.workspace.settings.detection.matcher_weights
     tables = [
-        Table(f"table_{name}", TITLES[name], [_line(row, by_setting, folder) for row in listed if row.table == name])
+        ResultTable(
+            f"table_{name}", TITLES[name], [_line(row, by_setting, folder) for row in listed if row.table == name]
+        )
         for name in TABLES
         if name in study.tables
     ]
@@ -120,7 +132,7 @@ def report(run: Run, study: Study, dataset: Dataset, release: Release, measured:
     return made
 
 
-def _line(row: Row, measured: Mapping[str, Measured], weights: Path | None) -> dict[str, Any]:
+def _line(row: AblationRow, measured: Mapping[str, Measured], weights: Path | None) -> dict[str, Any]:
     line: dict[str, Any] = {"setting": row.label}
     if row.table.isdecimal():
         names = "paper_micro_ap", "paper_recall_at_p80" if row.table == "4" else "paper_recall_at_p90"

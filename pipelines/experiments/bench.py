@@ -15,13 +15,13 @@ from copydetect.evaluation import Benchmark
 from copydetect.matching.weights import missing
 from pipelines.experiments import contenders, workloads
 from pipelines.experiments.data import open_benchmark, open_release
-from pipelines.experiments.output import Report, Table
+from pipelines.experiments.output import Report, ResultTable
 from pipelines.experiments.pair_figures import pair_figures
 from pipelines.experiments.scale import scale
 from pipelines.experiments.table5 import SIZE, draw_pairs, table5
 from pipelines.experiments.tenfold import tenfold
 from pipelines.experiments.variants import MATCHERS
-from pipelines.tracking import Run, open_run
+from pipelines.tracking.runs import Run, open_run
 
 _FEWEST_CLAIMS = 2  # one for the batch, and one alone
 
@@ -40,7 +40,7 @@ def command(arguments: Namespace) -> int:
         if "table5" in arguments.parts:
             rows = table5(release, draw_pairs(benchmark, arguments.pairs), weights)
             tables.append(
-                Table("table_5", f"Table 5: the mean of {arguments.pairs} pairs at {SIZE[0]} × {SIZE[1]}", rows)
+                ResultTable("table_5", f"Table 5: the mean of {arguments.pairs} pairs at {SIZE[0]} × {SIZE[1]}", rows)
             )
             pictures = pair_figures(release, [name for name in MATCHERS if not missing(name, weights)], benchmark)
         if "scale" in arguments.parts:
@@ -61,7 +61,7 @@ def command(arguments: Namespace) -> int:
     return 0
 
 
-def _side_by_side(setup: contenders.Setup, benchmark: Benchmark, claims: int) -> list[Table]:
+def _side_by_side(setup: contenders.Setup, benchmark: Benchmark, claims: int) -> list[ResultTable]:
     archive, stream = workloads.stream_of(benchmark, claims)
     if len(stream) < _FEWEST_CLAIMS:
         raise CopydetectError("The stream needs at least two claims and four references: give a larger benchmark.")
@@ -86,7 +86,7 @@ def _side_by_side(setup: contenders.Setup, benchmark: Benchmark, claims: int) ->
         rows = [
             {"figure": figure} | {name: column.get(figure) for name, column in columns.items()} for figure in figures
         ]
-        tables.append(Table(workload, title, rows))
+        tables.append(ResultTable(workload, title, rows))
     return tables
 
 

@@ -15,7 +15,7 @@ from copydetect.evaluation import Benchmark, read_benchmark
 from copydetect.photos import Entry, UnreadablePhoto, decode, list_photos, read_bytes
 from copydetect.release import Release
 from copydetect.settings import Workspace
-from pipelines.dataset import MIN_SIDE, TEST_SETS, Dataset, Item, write_tables
+from pipelines.datasets.dataset import MIN_SIDE, TEST_SETS, Dataset, Item, write_tables
 from pipelines.presets import SIZES
 
 
@@ -24,9 +24,8 @@ def open_release(arguments: Namespace) -> tuple[Workspace, Release]:
     workspace = Workspace.open(arguments.workspace)
     if arguments.figures:
         arguments.figures.mkdir(parents=True, exist_ok=True)
-    return workspace, load_release(workspace.settings, arguments.release) if arguments.release else release_in(
-        workspace
-    )
+    release = load_release(workspace.settings, arguments.release) if arguments.release else release_in(workspace)
+    return workspace, release
 
 
 @contextmanager
@@ -47,7 +46,7 @@ def epid_sets(dataset: Dataset, kinds: Sequence[str]) -> Benchmark:
 
 
 def versioned(workspace: Workspace, tag: str | None) -> Dataset:
-    from pipelines.registry import Registry
+    from pipelines.datasets.registry import Registry
 
     registry = Registry(workspace)
     if not tag and not registry.tags():
@@ -83,7 +82,7 @@ def open_dataset(
 
 def _unversioned(photos: Path, folder: Path) -> Dataset:
     """The splits that a first snapshot would make, but without its search for copies that nobody has labelled."""
-    from pipelines import pairs, splits
+    from pipelines.datasets import pairs, splits
 
     with list_photos([photos]) as listing:
         items = [item for entry in progress(listing.entries, label="Reading") if (item := _copy(entry, folder))]

@@ -12,7 +12,7 @@ from copydetect.evaluation.run import evaluate, evaluate_retrieval
 from copydetect.photos import list_photos
 from pipelines.experiments.data import open_benchmark, open_release
 from pipelines.experiments.growth import growth
-from pipelines.experiments.output import Report, Table
+from pipelines.experiments.output import Report, ResultTable
 
 _DETECTOR = ("reused", "honest", "micro_ap", "recall_at_p80", "recall_at_p90", "caught", "accused", "misled")
 _RETRIEVAL = ("reused", "honest", "recall_at_ten", "micro_ap", "recall_at_p90")
@@ -44,17 +44,17 @@ def command(arguments: Namespace) -> int:
     return 1 if evaluation.unreadable else 0
 
 
-def _tables(evaluation: Evaluation, arguments: Namespace) -> list[Table]:
+def _tables(evaluation: Evaluation, arguments: Namespace) -> list[ResultTable]:
     def rows(answers: Evaluation, by: str, columns: tuple[str, ...]) -> list[dict[str, Any]]:
         parts = {name: answers.where(**{by: name}).figures() for name in getattr(answers, f"{by}s")}
         return [{by: name} | {column: getattr(found, column) for column in columns} for name, found in parts.items()]
 
-    tables = [Table("retrieval", "Retrieval alone", rows(evaluation.retrieval(), "track", _RETRIEVAL))]
+    tables = [ResultTable("retrieval", "Retrieval alone", rows(evaluation.retrieval(), "track", _RETRIEVAL))]
     if not arguments.retrieval_only:
-        tables.insert(0, Table("detector", "The whole detector", rows(evaluation, "track", _DETECTOR)))
+        tables.insert(0, ResultTable("detector", "The whole detector", rows(evaluation, "track", _DETECTOR)))
     if arguments.edits:
         columns = ("reused", "honest", "recall_at_ten", *(() if arguments.retrieval_only else ("caught", "accused")))
-        tables.append(Table("edits", "By edit", rows(evaluation, "edit", columns)))
+        tables.append(ResultTable("edits", "By edit", rows(evaluation, "edit", columns)))
     return tables
 
 

@@ -16,7 +16,7 @@ from copydetect.evaluation import Benchmark
 from copydetect.evaluation.run import Scoresheet, entry_of, found_in
 from copydetect.photos import Claim, Entry, UnreadablePhoto, decode
 from copydetect.release import Release
-from pipelines.experiments.output import Table
+from pipelines.experiments.output import ResultTable
 
 _DRAWN_ONE_IN = 20
 _VARIATIONS = (
@@ -31,7 +31,7 @@ _VARIATIONS = (
 
 def growth(
     release: Release, benchmark: Benchmark, photos: Sequence[Entry], sizes: Sequence[int], threads: int | None
-) -> Table:
+) -> ResultTable:
     """A row for each track at each of the archive's `sizes`. Every match with a distractor counts as wrong."""
     if not photos:
         raise CopydetectError("There are no photos to grow the archive with: give --distractors FOLDER.")
@@ -51,7 +51,7 @@ def growth(
                 found = evaluation.where(track=track).figures()
                 figures = {name: getattr(found, name) for name in ("recall_at_ten", "micro_ap", "caught", "accused")}
                 rows.append({"photos": detector.archive.records.count(), "track": track, **figures})
-    return Table("growth", "The whole detector, as the archive grows", rows)
+    return ResultTable("growth", "The whole detector, as the archive grows", rows)
 
 
 def distractors(photos: Sequence[Entry]) -> Iterator[Entry]:

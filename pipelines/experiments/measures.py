@@ -16,9 +16,9 @@ from copydetect.training.fitting import fit_mde
 from copydetect.training.loop import Log
 from copydetect.training.recipe import Recipe
 from copydetect.training.train import Collapsed, train
-from pipelines.dataset import LEARNT_FROM, Dataset, Label
-from pipelines.experiments.lesions import PlainCosine, WholePictures
-from pipelines.experiments.variants import Engine, Ensemble, Training, Without
+from pipelines.datasets.dataset import LEARNT_FROM, Dataset, Label
+from pipelines.experiments.ablated_encoders import PlainCosine, WholePictures
+from pipelines.experiments.variants import Ensemble, MdeInputs, Training, Without
 
 Figures = dict[str, float]
 
@@ -28,7 +28,7 @@ class NoFigures(CopydetectError):
 
 
 @dataclass(frozen=True)
-class Laboratory:
+class AblationRunner:
     """`benchmark` has the tracks easy, difficult and everyday. `release` lends whatever a setting doesn't vary."""
 
     dataset: Dataset
@@ -66,7 +66,7 @@ class Laboratory:
         found = evaluate(release, difficult, exhaustive=True, threads=self.detection.threads).figures()
         return {name: getattr(found, name) for name in ("micro_ap", "recall_at_p80", "caught", "accused")}
 
-    def engine(self, setting: Engine) -> Figures:
+    def mde(self, setting: MdeInputs) -> Figures:
         """Only reviewed pairs have both real fields and a known answer."""
         reviews = self.dataset.held_out_reviews()[: self.recipe.fit_queries]
         right = [pair.label != Label.REJECTED for pair in reviews]

@@ -22,7 +22,7 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     """A row may lack any column. `name` is the table's key in the JSON."""
 
     name: str
@@ -44,7 +44,7 @@ class Report:
     """`about` says what was measured, and on what. `pictures` are keyed by their file names."""
 
     about: Mapping[str, Any]
-    tables: list[Table]
+    tables: list[ResultTable]
     pictures: Mapping[str, Image.Image] = field(default_factory=dict)
 
     def text(self) -> list[str]:

@@ -28,7 +28,7 @@ from copydetect.settings import Workspace
 from copydetect.settings.stores import IndexSettings
 from copydetect.storage.local import LocalStore
 from pipelines.experiments.filler import fill
-from pipelines.experiments.output import Table
+from pipelines.experiments.output import ResultTable
 from pipelines.experiments.workloads import Figures, stream_of
 from pipelines.servers.processes import HOST, Processes, free_port
 
@@ -37,7 +37,7 @@ _SEARCHES = 300
 _CUSTOMER = "bench"
 
 
-def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> Table:
+def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> ResultTable:
     """The same `claims` are sent to the small archive, forgotten, and sent to the one of `photos` photos."""
     entries, stream = stream_of(benchmark, claims)
     large = [_as_from_a_phone(entry.source) for entry in progress(stream, label="Enlarging claims")]
@@ -72,7 +72,7 @@ def scale(release: Release, benchmark: Benchmark, claims: int, photos: int) -> T
             built = {"index_built_s": time.perf_counter() - start}
             full = measure() | built
     rows = [{"figure": name, "small": small.get(name), "filled": value} for name, value in full.items()]
-    return Table("scale", "Search, and 12-megapixel claims through the service, as the archive grows", rows)
+    return ResultTable("scale", "Search, and 12-megapixel claims through the service, as the archive grows", rows)
 
 
 def _as_from_a_phone(source: Path | bytes) -> bytes:
@@ -131,7 +131,7 @@ def _ranks(archive: Archive, encoder: str, copies: Sequence[tuple[Description, b
 def _service(workspace: Workspace, token: str, photos: Sequence[bytes]) -> Figures:
     port, waits = free_port(), []
     url = f"http://{HOST}:{port}"
-    serve = [sys.executable, "-m", "pipelines.main", "serve", f"--port={port}", f"--workspace={workspace.root}"]
+    serve = [sys.executable, "-m", "pipelines.cli.main", "serve", f"--port={port}", f"--workspace={workspace.root}"]
     with Processes(workspace.var / "logs") as processes, httpx.Client(trust_env=False, timeout=120) as http:
         start, others = time.perf_counter(), psutil.Process().children()
         processes.start("service", serve, os.environ)

@@ -10,11 +10,11 @@ from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.release import STARTER, Release
 from copydetect.settings import Workspace
-from pipelines.dataset import Dataset
+from pipelines.datasets.dataset import Dataset
 from pipelines.experiments import ablation
 from pipelines.experiments.ablation import Measured, Study
 from pipelines.experiments.data import versioned
-from pipelines.tracking import Run
+from pipelines.tracking.runs import Run
 
 
 def plan(workspace: Workspace, form: dict[str, Any]) -> dict[str, Any]:

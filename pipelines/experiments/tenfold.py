@@ -20,10 +20,10 @@ from copydetect.evaluation import Benchmark
 from copydetect.photos import list_photos
 from copydetect.settings import Workspace
 from copydetect.training.corpus import Corpus, Example
-from pipelines.experiments.output import Table
+from pipelines.experiments.output import ResultTable
 from pipelines.experiments.stopwatch import peak_memory
 from pipelines.experiments.workloads import Figures
-from pipelines.snapshot import snapshot
+from pipelines.stages.snapshot import snapshot
 
 _FEWEST = 40  # a tenth of them must make a test set
 
@@ -54,7 +54,7 @@ Work = Callable[[Detector, Workspace, Path], None]
 _WORK: dict[str, Work] = {"add": _add, "scan": _scan, "snapshot": _snapshot, "generate": _generate}
 
 
-def tenfold(release: Path, benchmark: Benchmark) -> Table:
+def tenfold(release: Path, benchmark: Benchmark) -> ResultTable:
     if len(benchmark.references) < _FEWEST:
         raise CopydetectError(f"The part tenfold needs at least {_FEWEST} references: give a larger benchmark.")
     references = [benchmark.references[name] for name in sorted(benchmark.references)]
@@ -66,7 +66,7 @@ def tenfold(release: Path, benchmark: Benchmark) -> Table:
         few, many = (_apart(work, release, shuffled[:count]) for count in (tenth, 10 * tenth))
         sizes = {f"{size}_{figure}": own[figure] for figure in few for size, own in (("few", few), ("many", many))}
         rows.append({"work": name, "times_as_long": many["seconds"] / few["seconds"], **sizes})
-    return Table("tenfold", f"{tenth:,} photos, and {10 * tenth:,}", rows)
+    return ResultTable("tenfold", f"{tenth:,} photos, and {10 * tenth:,}", rows)
 
 
 def _apart(work: Work, release: Path, files: list[Path]) -> Figures:

@@ -46,7 +46,7 @@ class Ensemble:
 
 
 @dataclass(frozen=True)
-class Engine:
+class MdeInputs:
     """The MDE, with the claims' fields or without."""
 
     fields: bool
@@ -67,11 +67,11 @@ class Without:
         return f"without the {self.part}" if self.part else "the release"
 
 
-Setting = Training | Ensemble | Engine | Without
+Setting = Training | Ensemble | MdeInputs | Without
 
 
 @dataclass(frozen=True)
-class Row:
+class AblationRow:
     """`paper` is its µAP and its R@P90 or, in Table 4, R@P80."""
 
     table: str
@@ -97,24 +97,24 @@ _TABLE_4: dict[tuple[str, ...], tuple[float, float]] = {
 }
 
 
-def rows(tables: Sequence[str], matchers: Sequence[str]) -> list[Row]:
+def rows(tables: Sequence[str], matchers: Sequence[str]) -> list[AblationRow]:
     """Table 4 has each of `matchers` alone, each pair, all of them, and the paper's rows."""
     return [row for row in _all_rows(tuple(name for name in MATCHERS if name in matchers)) if row.table in tables]
 
 
-def _all_rows(matchers: tuple[str, ...]) -> Iterator[Row]:
-    yield Row("1", "no training", Training(()))
-    yield Row("1", "basic", Training(_TIERS[:1]), (0.70, 0.41))
-    yield Row("1", "+ intermediate", Training(_TIERS[:2]), (0.75, 0.52))
-    yield Row("1", "+ advanced", Training(), _BEST)
+def _all_rows(matchers: tuple[str, ...]) -> Iterator[AblationRow]:
+    yield AblationRow("1", "no training", Training(()))
+    yield AblationRow("1", "basic", Training(_TIERS[:1]), (0.70, 0.41))
+    yield AblationRow("1", "+ intermediate", Training(_TIERS[:2]), (0.75, 0.52))
+    yield AblationRow("1", "+ advanced", Training(), _BEST)
     for gamma, figures in _TABLE_2.items():
-        yield Row("2", f"{gamma:g}", Training(gamma=gamma), figures)
+        yield AblationRow("2", f"{gamma:g}", Training(gamma=gamma), figures)
     for (margin_s, margin_d), figures in _TABLE_3.items():
-        yield Row("3", f"{margin_s}, {margin_d}", Training(margin_s=margin_s, margin_d=margin_d), figures)
+        yield AblationRow("3", f"{margin_s}, {margin_d}", Training(margin_s=margin_s, margin_d=margin_d), figures)
     for names in dict.fromkeys([*combinations(matchers, 1), *combinations(matchers, 2), matchers, *_TABLE_4]):
         if names:
-            yield Row("4", Ensemble(names).name, Ensemble(names), _TABLE_4.get(names))
-    for engine in (Engine(False), Engine(True)):
-        yield Row("mde", engine.name, engine)
+            yield AblationRow("4", Ensemble(names).name, Ensemble(names), _TABLE_4.get(names))
+    for mde in (MdeInputs(False), MdeInputs(True)):
+        yield AblationRow("mde", mde.name, mde)
     for without in map(Without, ("", *PARTS)):
-        yield Row("parts", without.name, without)
+        yield AblationRow("parts", without.name, without)

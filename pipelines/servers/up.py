@@ -9,10 +9,10 @@ from copydetect.archive import Archive, Role
 from copydetect.cli import console
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
-from pipelines.promote import follow_alias
 from pipelines.servers.airflow import USER, EmbeddedAirflow
 from pipelines.servers.processes import HOST, Processes, require_free
-from pipelines.tracking import database, tracking_uri
+from pipelines.tracking.champion import follow_alias
+from pipelines.tracking.runs import database, tracking_uri
 
 
 def up(workspace: Workspace) -> None:
@@ -31,7 +31,7 @@ def up(workspace: Workspace) -> None:
         except CopydetectError as error:  # the UIs are where one puts it right
             console.note(str(error))
         login = _service_login(workspace)
-        service = [sys.executable, "-m", "pipelines.main", "serve", f"--host={HOST}", f"--port={service_port}"]
+        service = [sys.executable, "-m", "pipelines.cli.main", "serve", f"--host={HOST}", f"--port={service_port}"]
         processes.start("service", [*service, f"--workspace={workspace.root}"], os.environ)
         mlflow = lifecycle.mlflow_link or lifecycle.mlflow_url or _start_mlflow(workspace, processes)
         airflow_url = airflow.start(processes, airflow_port, schedules=True)

@@ -96,7 +96,7 @@ def test_ctrl_c_stops_cleanly_and_running_again_carries_on(run, workspace, scene
         Image.fromarray(np.roll(pixels, number, axis=1)).save(folder / f"{number}.jpg")
     with Archive.open(workspace) as archive:
         process = subprocess.Popen(
-            [sys.executable, "-m", "pipelines.main", "add", folder, "--workspace", workspace.root],
+            [sys.executable, "-m", "pipelines.cli.main", "add", folder, "--workspace", workspace.root],
             stderr=subprocess.PIPE,
             text=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it ignored

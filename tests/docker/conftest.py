@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.code import ROOT
 from pipelines.servers.processes import HOST, START_SECONDS, Processes, free_port
+from pipelines.tracking.code import ROOT
 
 PORTS = ("5432", "6379", "8333", "9418", "5000", "8080", "8000")
 # PostgreSQL refuses to run as root.

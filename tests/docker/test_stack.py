@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 
 from copydetect.augment.sample import write_sample
-from pipelines.code import ROOT
 from pipelines.servers.client import AirflowClient
 from pipelines.servers.processes import HOST, free_port
+from pipelines.tracking.code import ROOT
 
 
 def test_the_compose_file_needs_its_secrets_and_publishes_only_on_loopback(compose):

@@ -23,7 +23,7 @@ from copydetect.training.corpus import Corpus, Example
 from copydetect.training.fitting import fit_mde
 from copydetect.training.recipe import PRESETS
 from copydetect.training.train import train
-from pipelines.snapshot import snapshot
+from pipelines.stages.snapshot import snapshot
 
 SETTINGS = '[archive]\nstarter = false\n\n[detection]\ndevice = "cpu"\n\n[index]\nexact_up_to = 100\n'
 

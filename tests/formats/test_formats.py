@@ -15,8 +15,8 @@ from copydetect.photos import Entry
 from copydetect.release import Release
 from copydetect.settings import Workspace
 from copydetect.training.fitting import FitReport, write_release
-from pipelines.registry import Registry
-from pipelines.status import status
+from pipelines.cli.status import status
+from pipelines.datasets.registry import Registry
 
 
 @pytest.mark.parametrize("packed", ["format-1.tar.xz", "format-2.tar.xz"])

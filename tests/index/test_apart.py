@@ -21,7 +21,7 @@ from copydetect.index import apart
 apart.APART = True
 from copydetect.detector import Detector
 from copydetect.settings import Workspace
-from pipelines.main import main
+from pipelines.cli.main import main
 
 main(["scan", "photos"])
 gc.collect()

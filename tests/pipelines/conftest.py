@@ -6,7 +6,7 @@ import pytest
 
 from copydetect.augment.sample import write_sample
 from copydetect.settings import Workspace
-from pipelines.references import Artifact, DatasetVersion, Decision, ModelVersion, Request
+from pipelines.references import Artifact, DatasetVersion, GateDecision, ModelVersion, Request
 
 NO_STARTER = "[archive]\nstarter = false\n"
 
@@ -43,20 +43,21 @@ class Retraining:
     dataset: DatasetVersion
     encoder: Artifact
     candidate: Artifact
-    decision: Decision
+    decision: GateDecision
     version: ModelVersion | None
 
 
 @pytest.fixture(scope="session")
 def retrain():
     """Calls the stages in the DAG's order, as plain functions."""
-    from pipelines import evaluate, fit_mde, gate, generate, promote, register, snapshot, tracking, train
+    from pipelines.stages import evaluate, fit_mde, gate, generate, promote, register, snapshot, train
+    from pipelines.tracking.runs import open_run
 
     numbers = itertools.count()
 
     def retrain(workspace, sabotage=None, **parameters):
         request, version = Request(preset="smoke", **parameters), None
-        with tracking.open_run(workspace, f"retrain {next(numbers)}") as run:
+        with open_run(workspace, f"retrain {next(numbers)}") as run:
             photos = snapshot.choose(run, request)
             dataset = generate.generate(run, photos, request)
             encoder = train.train(run, photos, request)
@@ -93,8 +94,8 @@ def trained(first, workspace):
 def challenger(trained):
     """The starter, registered in `trained` as a version that isn't live."""
     from copydetect.release import Release
-    from pipelines.register import add_version
-    from pipelines.tracking import open_run
+    from pipelines.tracking.runs import open_run
+    from pipelines.tracking.versions import add_version
 
     starter = Release.starter()
     with open_run(trained, "challenger") as run:

@@ -6,14 +6,14 @@ import pytest
 from copydetect.evaluation import Evaluation, Prediction
 from copydetect.evaluation import Outcome as Answer
 from copydetect.settings.lifecycle import GateSettings
-from pipelines.assessment import Assessment, Showing
-from pipelines.checks import Outcome, overall
-from pipelines.gate import decide
+from pipelines.gating.assessment import Assessment, Performance
+from pipelines.gating.checks import GateOutcome, overall
+from pipelines.stages.gate import decide
 
 SETTINGS = GateSettings()
 
 
-def showing(name, caught, accused=(), *, honest=200, seconds=0.1, **fields):
+def performance(name, caught, accused=(), *, honest=200, seconds=0.1, **fields):
     """A release that finds the source of the reused queries where `caught`, and flags the `accused` honest ones."""
     reused = [
         Answer(f"r{n}", 1, (Prediction("source", 0.9, 0.9, True, True),) * bool(found), "set", (f"edit{n % 4}",))
@@ -24,7 +24,7 @@ def showing(name, caught, accused=(), *, honest=200, seconds=0.1, **fields):
         for n in range(honest)
     ]
     evaluation = Evaluation(tuple(replace(answer, seconds=seconds) for answer in reused + others))
-    return replace(Showing(name, f"encoder of {name}", 0.005, evaluation), **fields)
+    return replace(Performance(name, f"encoder of {name}", 0.005, evaluation), **fields)
 
 
 def first(count, of=200):
@@ -33,48 +33,54 @@ def first(count, of=200):
 
 def verdict(candidate, champion=None, settings=SETTINGS, **fields):
     outcome, checks = decide(Assessment(candidate, champion, **fields), settings)
-    return outcome, [check.name for check in checks if check.outcome != Outcome.PASSED]
+    return outcome, [check.name for check in checks if check.outcome != GateOutcome.PASSED]
 
 
 def test_a_better_candidate_passes():
-    assert verdict(showing("new", first(180)), showing("old", first(150))) == (Outcome.PASSED, [])
+    assert verdict(performance("new", first(180)), performance("old", first(150))) == (GateOutcome.PASSED, [])
 
 
 def test_a_worse_candidate_is_rejected():
-    outcome, reasons = verdict(showing("new", first(150)), showing("old", first(180)))
-    assert outcome == Outcome.REJECTED
+    outcome, reasons = verdict(performance("new", first(150)), performance("old", first(180)))
+    assert outcome == GateOutcome.REJECTED
     assert reasons[:2] == ["µAP", "Copies caught at 0.50% of honest photos flagged"]
 
 
 def test_new_weights_must_be_better_but_a_refit_need_only_be_no_worse():
-    new, old = showing("new", first(180)), showing("old", first(180))
-    assert verdict(new, old) == (Outcome.NO_BETTER, ["µAP"])
-    assert verdict(replace(new, encoder=old.encoder), old) == (Outcome.PASSED, [])
-    assert verdict(new, old, GateSettings(require_better=False)) == (Outcome.PASSED, [])
+    new, old = performance("new", first(180)), performance("old", first(180))
+    assert verdict(new, old) == (GateOutcome.NO_BETTER, ["µAP"])
+    assert verdict(replace(new, encoder=old.encoder), old) == (GateOutcome.PASSED, [])
+    assert verdict(new, old, GateSettings(require_better=False)) == (GateOutcome.PASSED, [])
 
 
 def test_a_handful_of_queries_is_too_little_data_however_well_they_went():
-    assert verdict(showing("new", first(10, of=10)), showing("old", first(4, of=10)))[0] == Outcome.TOO_LITTLE_DATA
+    assert (
+        verdict(performance("new", first(10, of=10)), performance("old", first(4, of=10)))[0]
+        == GateOutcome.TOO_LITTLE_DATA
+    )
 
 
 def test_the_first_release_has_only_the_floors_to_meet():
-    assert verdict(showing("new", first(100))) == (Outcome.PASSED, [])
-    assert verdict(showing("new", first(30))) == (Outcome.REJECTED, ["µAP on set", "Recall at ten on set"])
+    assert verdict(performance("new", first(100))) == (GateOutcome.PASSED, [])
+    assert verdict(performance("new", first(30))) == (GateOutcome.REJECTED, ["µAP on set", "Recall at ten on set"])
 
 
 def test_flagging_honest_photos_rejects_a_candidate_that_catches_more():
-    outcome, reasons = verdict(showing("new", first(195), range(12)), showing("old", first(150)))
-    assert (outcome, set(reasons)) == (Outcome.REJECTED, {"Honest photos flagged"})
+    outcome, reasons = verdict(performance("new", first(195), range(12)), performance("old", first(150)))
+    assert (outcome, set(reasons)) == (GateOutcome.REJECTED, {"Honest photos flagged"})
 
 
 def test_one_honest_photo_flagged_of_few_rejects_nothing():
-    assert verdict(showing("new", first(180), [0], honest=30)) == (Outcome.PASSED, [])
+    assert verdict(performance("new", first(180), [0], honest=30)) == (GateOutcome.PASSED, [])
 
 
 def test_losing_one_kind_of_edit_rejects_a_candidate_that_is_better_on_the_whole():
     numbers = np.arange(400)
     new, old = (numbers % 4 != 0) | (numbers < 200), (numbers % 4 == 0) | (numbers < 200)
-    assert verdict(showing("new", new), showing("old", old)) == (Outcome.REJECTED, ["µAP on the edit edit0"])
+    assert verdict(performance("new", new), performance("old", old)) == (
+        GateOutcome.REJECTED,
+        ["µAP on the edit edit0"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -87,8 +93,8 @@ def test_losing_one_kind_of_edit_rejects_a_candidate_that_is_better_on_the_whole
 )
 def test_a_better_candidate_is_rejected_for_its_other_faults(candidate, assessment, reason):
     agreeing = {"reviews": (True,) * 10}
-    new, old = showing("new", first(180), **agreeing | candidate), showing("old", first(150), **agreeing)
-    assert verdict(new, old, **assessment) == (Outcome.REJECTED, [reason])
+    new, old = performance("new", first(180), **agreeing | candidate), performance("old", first(150), **agreeing)
+    assert verdict(new, old, **assessment) == (GateOutcome.REJECTED, [reason])
 
 
 def simulated(loss, seed):
@@ -97,7 +103,7 @@ def simulated(loss, seed):
     hardness = rng.random(500)
 
     def release(name, skill):
-        return showing(name, np.where(rng.random(500) < 0.3, rng.random(500), hardness) < skill, honest=500)
+        return performance(name, np.where(rng.random(500) < 0.3, rng.random(500), hardness) < skill, honest=500)
 
     assessment = Assessment(release("new", 0.8 - loss), release("old", 0.8))
     return next(overall(assessment, GateSettings(require_better=False)))
@@ -106,4 +112,4 @@ def simulated(loss, seed):
 @pytest.mark.slow
 def test_noise_seldom_calls_an_equal_candidate_better_or_promotes_a_worse_one():
     assert sum(simulated(0, seed).finding == "better" for seed in range(100)) <= 5
-    assert sum(simulated(0.05, seed).outcome == Outcome.PASSED for seed in range(100)) <= 1
+    assert sum(simulated(0.05, seed).outcome == GateOutcome.PASSED for seed in range(100)) <= 1

@@ -5,7 +5,7 @@ import pytest
 
 from copydetect.archive import Archive
 from copydetect.errors import CopydetectError
-from pipelines.ingest import ingest, waiting
+from pipelines.stages.ingest import ingest, waiting
 
 
 def later():

@@ -17,10 +17,10 @@ from copydetect.photos import decode
 from copydetect.release import STARTER, Release
 from copydetect.release.encoder import Networks
 from copydetect.training.fitting import FitReport, write_release
-from pipelines.models import Models
 from pipelines.references import Artifact, Request
 from pipelines.servers.processes import HOST, Processes, free_port
-from pipelines.tracking import Tracking, open_run, tracking_uri
+from pipelines.tracking.models import Models
+from pipelines.tracking.runs import Tracking, open_run, tracking_uri
 
 
 def status(run):
@@ -54,9 +54,9 @@ def test_a_second_run_on_unchanged_data_and_settings_skips_what_is_done(first, t
 
 
 def test_changing_only_the_flag_share_refits_the_champion_without_training(trained, claims):
-    from pipelines.fit_mde import fit_mde
-    from pipelines.snapshot import choose
-    from pipelines.train import train
+    from pipelines.stages.fit_mde import fit_mde
+    from pipelines.stages.snapshot import choose
+    from pipelines.stages.train import train
 
     def trained_with(name, **parameters):
         request = Request(photos=str(claims), preset="smoke", **parameters)
@@ -144,8 +144,8 @@ def test_a_failed_training_leaves_the_live_release_as_it_was(trained, claims, re
 
 
 def test_test_sets_drawn_in_shards_equal_those_drawn_whole(first, bare, claims):
-    from pipelines.generate import draw, generate
-    from pipelines.snapshot import choose
+    from pipelines.stages.generate import draw, generate
+    from pipelines.stages.snapshot import choose
 
     request = Request(photos=str(claims), preset="smoke")
     with open_run(bare, "sharded") as run:

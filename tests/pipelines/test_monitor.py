@@ -6,9 +6,9 @@ from copydetect.archive import Decision, MatchFilter
 from copydetect.detector import Detector
 from copydetect.photos import Claim, Entry
 from copydetect.settings import Workspace
-from pipelines import monitor
-from pipelines.snapshot import LAST_RETRAINING
-from pipelines.tracking import open_run
+from pipelines.stages import monitor
+from pipelines.stages.snapshot import LAST_RETRAINING
+from pipelines.tracking.runs import open_run
 
 
 def customers(rng, names, shift=0.0):

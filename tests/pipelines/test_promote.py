@@ -9,10 +9,11 @@ from PIL import Image
 
 from copydetect.detector import Superseded
 from copydetect.errors import CopydetectError
-from pipelines.models import Models
-from pipelines.promote import follow_alias, promote
 from pipelines.servers.processes import HOST, free_port
-from pipelines.tracking import Tracking
+from pipelines.stages.promote import promote
+from pipelines.tracking.champion import follow_alias
+from pipelines.tracking.models import Models
+from pipelines.tracking.runs import Tracking
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_a_stale_approval_never_replaces_a_newer_champion(trained, challenger, l
 @pytest.mark.slow
 def test_a_promotion_killed_after_the_alias_moved_is_finished_by_the_next_run(trained, challenger, live):
     script = (
-        "import os, signal; from copydetect.settings import Workspace; from pipelines.promote import promote;"
+        "import os, signal; from copydetect.settings import Workspace; from pipelines.stages.promote import promote;"
         "promote(Workspace.open(), 2, step=lambda name: name == 'switch' and os.kill(os.getpid(), signal.SIGKILL))"
     )
     environment = os.environ | {"COPYDETECT_WORKSPACE": str(trained.root)}

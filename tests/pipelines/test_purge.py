@@ -8,8 +8,8 @@ from dvc.repo import Repo
 
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
-from pipelines.git import git
-from pipelines.registry import Registry
+from pipelines.datasets.git import git
+from pipelines.datasets.registry import Registry
 
 
 @pytest.fixture

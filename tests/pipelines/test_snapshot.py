@@ -11,9 +11,9 @@ from copydetect.archive import Decision, MatchFilter
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
 from copydetect.photos import Claim, Entry
-from pipelines.dataset import Label, Pair
-from pipelines.registry import Registry
-from pipelines.snapshot import pinned, snapshot
+from pipelines.datasets.dataset import Label, LabelledPair
+from pipelines.datasets.registry import Registry
+from pipelines.stages.snapshot import pinned, snapshot
 
 
 def digest(file):
@@ -64,7 +64,7 @@ def test_reviews_enter_the_next_version(workspace, scenes, cropped):
         for decision, label in ((Decision.CONFIRMED, Label.COPY), (Decision.REJECTED, Label.REJECTED)):
             detector.archive.reviews.decide(match.id, decision, "reviewer")
             dataset = Registry(workspace).checkout(snapshot(workspace).tag)
-            assert dataset.pairs == [Pair(digest(source), digest(cropped), label, reviewed=True)]
+            assert dataset.pairs == [LabelledPair(digest(source), digest(cropped), label, reviewed=True)]
     corpus = dataset.corpus("train", "validation", "fit", "test")
     assert (len(corpus.rejected), len(corpus.copies)) == (1, 0)
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from copydetect.photos import Claim
 from copydetect.training.corpus import split_of
-from pipelines.dataset import Item, Label, Pair
-from pipelines.pairs import merged
-from pipelines.splits import assign
+from pipelines.datasets.dataset import Item, Label, LabelledPair
+from pipelines.datasets.pairs import merged
+from pipelines.datasets.splits import assign
 
 
 def customer_in(split):
@@ -20,7 +20,7 @@ def item(digest, customer="", shoot="", **fields):
 
 def test_a_match_across_splits_sets_aside_the_photo_outside_training():
     items = [item("a", customer_in("train")), item("b", customer_in("test")), item("c", customer_in("test"))]
-    placed, _ = assign(items, [Pair("a", "b", Label.MATCHED)], {})
+    placed, _ = assign(items, [LabelledPair("a", "b", Label.MATCHED)], {})
     assert [each.aside for each in placed] == ["", "its group links the splits test and train", ""]
     assert placed[0].group == placed[1].group != placed[2].group
 
@@ -33,7 +33,7 @@ def test_two_spellings_of_one_address_share_a_split():
 
 def test_a_rejected_match_links_nothing():
     items = [item("a", customer_in("train")), item("b", customer_in("test"))]
-    placed, _ = assign(items, [Pair("a", "b", Label.REJECTED, reviewed=True)], {})
+    placed, _ = assign(items, [LabelledPair("a", "b", Label.REJECTED, reviewed=True)], {})
     assert [(each.split, each.aside) for each in placed] == [("train", ""), ("test", "")]
     assert placed[0].group != placed[1].group
 
@@ -57,12 +57,16 @@ def test_no_customer_photo_or_order_is_left_in_two_splits(rows, earlier_rows):
 
 def test_a_review_outranks_a_listing_and_a_match():
     items = [item("a"), item("b"), item("c")]
-    review = Pair("b", "a", Label.REJECTED, reviewed=True)
-    others = [Pair("a", "b", Label.SAME_SCENE), Pair("a", "b", Label.MATCHED), Pair("a", "gone", Label.MATCHED)]
+    review = LabelledPair("b", "a", Label.REJECTED, reviewed=True)
+    others = [
+        LabelledPair("a", "b", Label.SAME_SCENE),
+        LabelledPair("a", "b", Label.MATCHED),
+        LabelledPair("a", "gone", Label.MATCHED),
+    ]
     assert merged(items, [review], others) == [review]
 
 
 def test_a_match_counts_once_whichever_photo_found_it_and_not_within_a_shoot():
     items = [item("a", shoot="one"), item("b", shoot="one"), item("c")]
-    found = [Pair("a", "b", Label.MATCHED), Pair("c", "a", Label.MATCHED)]
-    assert merged(items, found) == [Pair("a", "c", Label.MATCHED)]
+    found = [LabelledPair("a", "b", Label.MATCHED), LabelledPair("c", "a", Label.MATCHED)]
+    assert merged(items, found) == [LabelledPair("a", "c", Label.MATCHED)]

@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 
 from copydetect.errors import CopydetectError
-from pipelines.dataset import write_tables
+from pipelines.datasets.dataset import write_tables
+from pipelines.datasets.registry import Registry
 from pipelines.references import DatasetVersion
-from pipelines.registry import Registry
-from pipelines.snapshot import snapshot
-from pipelines.tracking import open_run
-from pipelines.validate import validate
+from pipelines.stages.snapshot import snapshot
+from pipelines.stages.validate import validate
+from pipelines.tracking.runs import open_run
 
 
 def validated(workspace, version):

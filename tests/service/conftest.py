@@ -109,7 +109,16 @@ def serve(workspace, tmp_path):
     processes = []
 
     def serve(port=0):
-        command = [sys.executable, "-m", "pipelines.main", "serve", "--port", str(port), "--workspace", workspace.root]
+        command = [
+            sys.executable,
+            "-m",
+            "pipelines.cli.main",
+            "serve",
+            "--port",
+            str(port),
+            "--workspace",
+            workspace.root,
+        ]
         with (tmp_path / "serve.log").open("a") as log:
             process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
         processes.append(process)

@@ -189,9 +189,9 @@ def test_linked_claims_show_a_ring_and_users_text_stays_text(page, service, phot
 
 
 def test_clicks_become_labels_in_the_next_dataset_version(page, service, photo):
-    from pipelines.dataset import Label
-    from pipelines.registry import Registry
-    from pipelines.snapshot import snapshot
+    from pipelines.datasets.dataset import Label
+    from pipelines.datasets.registry import Registry
+    from pipelines.stages.snapshot import snapshot
 
     addresses, digests = [], []
     for scene in range(3):

@@ -9,10 +9,10 @@ import pytest
 from copydetect.errors import CopydetectError
 from copydetect.settings import Settings, Workspace
 from copydetect.storage import Missing, Unavailable, Undeletable, Unlistable
-from pipelines.git import git
-from pipelines.ingest import waiting
-from pipelines.registry import Registry
-from pipelines.remote import Remote
+from pipelines.datasets.git import git
+from pipelines.datasets.registry import Registry
+from pipelines.datasets.remote import Remote
+from pipelines.stages.ingest import waiting
 
 pytestmark = pytest.mark.slow
 NO_LIST = {"ListBucket": "*"}

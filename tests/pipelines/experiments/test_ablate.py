@@ -11,11 +11,11 @@ from copydetect.photos import Claim
 from copydetect.release import Release
 from copydetect.training import recipe, tabular
 from copydetect.training.train import Collapsed
-from pipelines.dataset import Dataset, Item, Label, Pair, write_tables
+from pipelines.datasets.dataset import Dataset, Item, Label, LabelledPair, write_tables
 from pipelines.experiments import measures
 from pipelines.experiments.ablation import Study
-from pipelines.experiments.variants import Engine, Training, rows
-from pipelines.tracking import Tracking
+from pipelines.experiments.variants import MdeInputs, Training, rows
+from pipelines.tracking.runs import Tracking
 
 SMALL = "--preset", "smoke", "--queries", 4, "--references", 3, "--fit-queries", 6, "--json"
 
@@ -99,10 +99,12 @@ def test_img_tab_is_fitted_with_the_fields_and_img_without(workspace, tmp_path, 
             claim = Claim(customer=str(customer))
             items.append(Item(digest, "", f"{digest}.png", claim, split=split, group=f"{n} {len(items) % 3 == 2}"))
         source, copy, alike = (item.digest for item in items[-3:])
-        pairs += [Pair(source, copy, Label.COPY, True), Pair(source, alike, Label.REJECTED, True)]
+        pairs += [LabelledPair(source, copy, Label.COPY, True), LabelledPair(source, alike, Label.REJECTED, True)]
     write_tables(tmp_path, items, pairs, {})
     small, detection = replace(recipe.PRESETS["smoke"], fit_queries=4), workspace.settings.detection
-    lab = measures.Laboratory(Dataset(tmp_path, "v1", ""), None, Release.starter(), small, detection, tmp_path / "out")
-    for engine in (Engine(fields=False), Engine(fields=True)):
-        assert lab.engine(engine) == {"pairs": 2, "micro_ap": 1, "recall_at_p80": 1}
-        assert json.loads((tmp_path / "out" / "release.json").read_text())["card"]["mde"] == engine.name
+    runner = measures.AblationRunner(
+        Dataset(tmp_path, "v1", ""), None, Release.starter(), small, detection, tmp_path / "out"
+    )
+    for mde in (MdeInputs(fields=False), MdeInputs(fields=True)):
+        assert runner.mde(mde) == {"pairs": 2, "micro_ap": 1, "recall_at_p80": 1}
+        assert json.loads((tmp_path / "out" / "release.json").read_text())["card"]["mde"] == mde.name

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pipelines.servers.airflow import DAGS
-from pipelines.tracking import Tracking
+from pipelines.tracking.runs import Tracking
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from copydetect.evaluation import Benchmark, Query
 from copydetect.release import STARTER, Encoder
 from pipelines.experiments import table5, tenfold, workloads
 from pipelines.experiments.contenders import Absent, Setup
-from pipelines.tracking import Tracking
+from pipelines.tracking.runs import Tracking
 
 
 @pytest.fixture(scope="module")

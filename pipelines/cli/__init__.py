@@ -1,0 +1,1 @@
+"""The `copydetect` command, and the lifecycle's part of it."""

@@ -1,0 +1,51 @@
+"""The `run` command: the whole product on one folder, from the lifecycle to a report of reused photos."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from copydetect import cli
+from copydetect.cli import console
+from copydetect.settings import Workspace
+from pipelines.cli.retrain import retrain
+from pipelines.tracking.code import ROOT
+
+
+def run(workspace: Workspace, folder: Path | None, parameters: Mapping[str, Any]) -> int:
+    if not folder:
+        folder = sample(workspace)
+        console.note(f"Using the sample in {folder}: synthetic claims, drawn by the project's code.")
+    retrain(workspace, {**parameters, "photos": str(folder)})
+
+    console.note("Checking each photo against those before it, with the live release:")
+    report, table = workspace.var / "report.html", workspace.var / "found.csv"
+    parser = argparse.ArgumentParser()
+    cli.register(parser.add_subparsers())
+    check = parser.parse_args(["check", "--add", f"--csv={table}", f"--report={report}", "--", str(folder)])
+    check.workspace = workspace.root
+    status: int = check.run(check)
+    print(
+        "\nWhere to look next:\n"
+        f"  {report}  the matches, with their evidence\n"
+        "  copydetect up  the review queue, the run in Airflow, and the gate's report in MLflow\n"
+        "  copydetect check PHOTO  whether a photo matches any of these"
+    )
+    return status
+
+
+def sample(workspace: Workspace) -> Path:
+    """The checkout's sample, pulled with DVC. An installed package has no checkout, and draws the same photos."""
+    if (ROOT / "data.dvc").exists() and (ROOT / ".git").exists():
+        from dvc.repo import Repo
+
+        from pipelines.datasets.remote import naming_dvc
+
+        with naming_dvc("of the sample"), Repo(str(ROOT)) as dvc:
+            dvc.pull()
+        folder = ROOT / "data"
+    else:
+        from copydetect.augment.sample import write_sample
+
+        write_sample(folder := workspace.var / "sample")
+    return folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder

@@ -1,0 +1,1 @@
+"""Dataset versions: what they hold, and their registry in git and DVC."""

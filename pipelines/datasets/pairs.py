@@ -1,0 +1,87 @@
+"""The pairs of a snapshot: what reviewers decided, what a folder lists, and what the champion matches."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from copydetect.archive import Archive, Decision, MatchFilter
+from copydetect.decision import Verdict
+from copydetect.detector import Detector
+from copydetect.photos import Entry
+from pipelines.datasets.dataset import Item, Label, LabelledPair
+
+_CLOSE = 0.15  # a margin over the baseline that few look-alikes reach
+
+
+def merged(items: Sequence[Item], *sources: Iterable[LabelledPair]) -> list[LabelledPair]:
+    """One pair for any two of these photos. A review outranks a listing, which outranks a match."""
+    shoots = {item.digest: item.shoot for item in items}
+    best: dict[frozenset[str], LabelledPair] = {}
+    for pair in sorted((pair for source in sources for pair in source), key=_rank):
+        if pair.a == pair.b or pair.a not in shoots or pair.b not in shoots:
+            continue
+        if pair.label != Label.MATCHED:
+            best[frozenset((pair.a, pair.b))] = pair
+        elif not shoots[pair.a] or shoots[pair.a] != shoots[pair.b]:
+            # Neither the order of a match nor one within a shoot says anything new, or should make a new version.
+            best[frozenset((pair.a, pair.b))] = LabelledPair(min(pair.a, pair.b), max(pair.a, pair.b), pair.label)
+    return list(best.values())
+
+
+def _rank(pair: LabelledPair) -> tuple[bool, bool, LabelledPair]:
+    return pair.reviewed, pair.label != Label.MATCHED, pair
+
+
+def stored(archive: Archive) -> Iterator[LabelledPair]:
+    for match in archive.matches.all(MatchFilter()):
+        a, b = match.original.digest, match.reuse.digest
+        if match.decision == Decision.REJECTED:
+            yield LabelledPair(a, b, Label.REJECTED, reviewed=True)
+        elif match.decision == Decision.CONFIRMED:
+            label = Label.SAME_SCENE if match.judgement.verdict == Verdict.SAME_SCENE else Label.COPY
+            yield LabelledPair(a, b, label, reviewed=True)
+        else:
+            yield LabelledPair(a, b, Label.MATCHED)
+
+
+def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
+    for files in same_scene:
+        if all(file.is_file() for file in files):
+            a, b = (hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
+            yield LabelledPair(a, b, Label.SAME_SCENE)
+
+
+def matched_in_archive(detector: Detector, new: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
+    """The champion's matches for records that were added without a check."""
+    unchecked = {record.digest for record in detector.archive.records.unchecked()}
+    yield from _matched(detector, [item for item in new if item.digest in unchecked], folder)
+
+
+def matched_in_folder(
+    detector: Detector, known: Sequence[Item], new: Sequence[Item], folder: Path
+) -> Iterator[LabelledPair]:
+    """The champion's matches for the photos that no earlier version has searched."""
+    with Detector.temporary(detector.release) as scratch:
+        for _ in scratch.add(_entries([*known, *new], folder)):
+            pass
+        yield from _matched(scratch, new, folder)
+
+
+def _matched(detector: Detector, items: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
+    """Only photos with a close neighbour are checked: a copy that the embedding can't see does training little harm."""
+    suspects = [
+        found.entry
+        for found in detector.retrieve(_entries(items, folder))
+        if any(candidate.similarity >= _CLOSE for candidate in found.candidates)
+    ]
+    for result in detector.check(suspects):
+        for match in result.matches:
+            if match.judgement.verdict.flagged:
+                yield LabelledPair(match.reference.digest, result.entry.id, Label.MATCHED)
+
+
+def _entries(items: Sequence[Item], folder: Path) -> Iterator[Entry]:
+    for item in {item.digest: item for item in items}.values():
+        # A shoot is one group already. Passed off as one claim, its photos aren't matched against each other.
+        yield Entry(item.digest, folder / item.photo, replace(item.claim, claim=item.shoot or item.claim.claim))

@@ -1,0 +1,162 @@
+"""What the gate checks. A new check is a function of the assessment and the settings, listed in CHECKS."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from scipy.stats import binomtest
+
+from copydetect.evaluation import Evaluation, Finding, paired_bootstrap
+from copydetect.evaluation.bootstrap import Measure
+from copydetect.settings.lifecycle import GateSettings
+from pipelines.gating.assessment import Assessment
+
+
+class GateOutcome(StrEnum):
+    """From best to worst. The gate's outcome is the worst of its checks'."""
+
+    PASSED = "passed"
+    UNCHANGED = "unchanged"
+    NO_BETTER = "no better"
+    TOO_LITTLE_DATA = "too little data"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Check:
+    """`against` is what the candidate's value is held to: the champion's, or a limit and its setting."""
+
+    name: str
+    value: float
+    against: str
+    finding: str
+    outcome: GateOutcome
+    interval: tuple[float, float] | None = None
+
+    @property
+    def reason(self) -> str:
+        return f"{self.name} is {self.value:.3f} against {self.against} ({self.finding})"
+
+
+def floors(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    evaluation = assessment.candidate.evaluation
+    for track in evaluation.tracks:
+        found = evaluation.where(track=track).figures()
+        yield _floor(f"µAP on {track}", found.micro_ap, settings, "min_micro_ap")
+        yield _floor(f"Recall at ten on {track}", found.recall_at_ten, settings, "min_recall_at_ten")
+    if assessment.index_recall is not None:
+        yield _floor("The index's recall", assessment.index_recall, settings, "min_index_recall")
+
+
+def honest_flagged(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    found, ceiling = assessment.candidate.evaluation.figures(), settings.max_honest_flagged
+    finding, outcome = "met", GateOutcome.PASSED
+    if not found.honest:
+        finding, outcome = Finding.TOO_LITTLE_DATA, GateOutcome.TOO_LITTLE_DATA
+    elif _beyond_chance(round(found.accused * found.honest), found.honest, ceiling, settings):
+        finding, outcome = "not met", GateOutcome.REJECTED
+    elif found.accused > ceiling:
+        finding = Finding.TOO_LITTLE_DATA
+    yield Check("Honest photos flagged", found.accused, f"gate.max_honest_flagged, {ceiling:g}", finding, outcome)
+
+
+def overall(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    """The one check where the burden of proof is on the candidate."""
+    if not (champion := assessment.champion):
+        return
+    must_gain = settings.require_better and assessment.candidate.encoder != champion.encoder
+    outcomes = {
+        Finding.NO_WORSE: GateOutcome.NO_BETTER if must_gain else GateOutcome.PASSED,
+        Finding.TOO_LITTLE_DATA: GateOutcome.TOO_LITTLE_DATA,
+    }
+    sides = assessment.candidate.evaluation, champion.evaluation
+    yield _paired("µAP", *sides, "micro_ap", settings, settings.confidence, outcomes)
+
+
+def same_flag_rate(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    if not (champion := assessment.champion):
+        return
+    sides, share = (assessment.candidate.evaluation, champion.evaluation), assessment.candidate.flag_share
+    name = f"Copies caught at {share:.2%} of honest photos flagged"
+    yield _paired(name, *sides, "recall_at_flag_rate", settings, settings.confidence, flag_rate=share)
+    if share <= champion.flag_share:  # whoever raises the share asks for more flags
+        yield _paired("Honest photos flagged", *sides, "accused", settings, settings.confidence)
+
+
+def slices(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    if not (champion := assessment.champion):
+        return
+    ours, theirs = assessment.candidate.evaluation, champion.evaluation
+    kinds = {"track": ours.tracks, "edit": ours.edits, "category": ours.categories}
+    parts = [(kind, name) for kind, names in kinds.items() for name in names]
+    # Bonferroni's correction: of forty slices, one or two would look worse by luck alone.
+    confidence = 1 - (1 - settings.confidence) / max(1, len(parts))
+    for kind, name in parts:
+        title = f"µAP on {name}" if kind == "track" else f"µAP on the {kind} {name}"
+        yield _paired(title, ours.where(**{kind: name}), theirs.where(**{kind: name}), "micro_ap", settings, confidence)
+
+
+def reviewed_pairs(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    """A sign test on the pairs where just one of the two agrees with the reviewer."""
+    if not (champion := assessment.champion) or not champion.reviews:
+        return
+    pairs = list(zip(assessment.candidate.reviews, champion.reviews, strict=True))
+    gained, lost = pairs.count((True, False)), pairs.count((False, True))
+    finding = Finding.NO_WORSE if gained >= lost else Finding.TOO_LITTLE_DATA
+    if _beyond_chance(lost, gained + lost, 0.5, settings):
+        finding = Finding.WORSE
+    elif _beyond_chance(gained, gained + lost, 0.5, settings):
+        finding = Finding.BETTER
+    ours, theirs = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
+    outcome = GateOutcome.REJECTED if finding == Finding.WORSE else GateOutcome.PASSED
+    yield Check(f"Agreement with {len(pairs)} reviews", ours, f"the champion's {theirs:.3f}", finding, outcome)
+
+
+def latency(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    if not (champion := assessment.champion):
+        return
+    median = assessment.candidate.evaluation.latency()[0]
+    limit = max(settings.free_latency, settings.max_slowdown * champion.evaluation.latency()[0])
+    finding, outcome = ("not met", GateOutcome.REJECTED) if median > limit else ("met", GateOutcome.PASSED)
+    yield Check("Median seconds a photo", median, f"gate.max_slowdown's limit, {limit:.3f}", finding, outcome)
+
+
+CHECKS: tuple[Callable[[Assessment, GateSettings], Iterator[Check]], ...] = (
+    overall,
+    same_flag_rate,
+    honest_flagged,
+    floors,
+    reviewed_pairs,
+    latency,
+    slices,
+)
+
+
+def _floor(name: str, value: float, settings: GateSettings, setting: str) -> Check:
+    floor = getattr(settings, setting)
+    finding, outcome = ("met", GateOutcome.PASSED) if value >= floor else ("not met", GateOutcome.REJECTED)
+    return Check(name, value, f"gate.{setting}, {floor:g}", finding, outcome)
+
+
+def _paired(
+    name: str,
+    candidate: Evaluation,
+    champion: Evaluation,
+    measure: Measure,
+    settings: GateSettings,
+    confidence: float,
+    outcomes: dict[Finding, GateOutcome] | None = None,
+    flag_rate: float = 0.0,
+) -> Check:
+    """A loss beyond doubt rejects. Any other finding passes, unless `outcomes` says otherwise."""
+    found = paired_bootstrap(
+        candidate, champion, measure, tolerance=settings.tolerance, confidence=confidence, flag_rate=flag_rate
+    )
+    outcome = {Finding.WORSE: GateOutcome.REJECTED, **(outcomes or {})}.get(found.finding, GateOutcome.PASSED)
+    interval = None if math.isnan(found.low) else (found.low, found.high)
+    return Check(name, found.candidate, f"the champion's {found.champion:.3f}", found.finding, outcome, interval)
+
+
+def _beyond_chance(count: int, trials: int, rate: float, settings: GateSettings) -> bool:
+    return trials > 0 and binomtest(count, trials, rate, alternative="greater").pvalue < 1 - settings.confidence

@@ -1,0 +1,18 @@
+"""Preparing the archive for a candidate, shared among mapped tasks. Without them, later stages do it alone."""
+
+from copydetect.detector import Detector
+from copydetect.detector.loading import load_release
+from pipelines.references import Artifact
+from pipelines.tracking.runs import Run
+
+
+def embed(run: Run, candidate: Artifact, shard: int, shards: int) -> str:
+    release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
+    with Detector.open(run.workspace) as detector:
+        return f"{detector.embed(release, shard, shards):,} photos embedded"
+
+
+def index(run: Run, candidate: Artifact, shard: int, shards: int) -> str:
+    release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
+    with Detector.open(run.workspace) as detector:
+        return f"{detector.build_shards(release.encoder_id, shard, shards):,} index shards built"

@@ -1,0 +1,26 @@
+"""Stage 9: make a model version live."""
+
+from collections.abc import Callable
+
+from copydetect.detector import Detector, Superseded
+from copydetect.settings import Workspace
+from pipelines.references import ModelVersion
+from pipelines.tracking.champion import make_live, registered_live
+from pipelines.tracking.models import Models
+from pipelines.tracking.runs import Tracking, naming_mlflow
+
+
+def promote(
+    workspace: Workspace, number: int, replaces: str | None = None, step: Callable[[str], None] | None = None
+) -> ModelVersion:
+    """`replaces` is the release that the gate compared this version with, or "" for none. Any other stays live."""
+    with naming_mlflow(workspace), Detector.open(workspace) as detector, detector.archive.lock("promotion"):
+        models = Models(Tracking(workspace))
+        live = registered_live(workspace, detector, models)
+        release = models.lineage(number).get("release", "")
+        if live and replaces is not None and live.release not in (replaces, release):
+            raise Superseded(
+                f"Version {live.version} became the champion after version {number} passed the gate, and stays live: "
+                "retrain, to compare the two."
+            )
+        return make_live(workspace, detector, models, number, step)

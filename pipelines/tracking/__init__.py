@@ -1,0 +1,1 @@
+"""MLflow: its runs, the model's versions, and the `champion` alias."""
