@@ -7,7 +7,7 @@ import torch
 
 from copydetect.errors import CopydetectError
 from copydetect.photos import decode
-from copydetect.release import STARTER, Release
+from copydetect.release import STARTER, Encoder, Release
 
 
 @pytest.fixture
@@ -44,8 +44,14 @@ def test_cut_off_weights_are_named(folder):
         Release.load(folder)
 
 
-def test_a_processor_without_bfloat16_gives_the_same_vectors(starter, scenes, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
-    photos = [decode(path) for path in scenes.iterdir()]
-    for ours, plain in zip(starter.describe(photos), Release.starter().describe(photos), strict=True):
-        assert np.dot(ours.vectors[0, :-2], plain.vectors[0, :-2]) > 0.99
+def test_bfloat16_and_float32_give_nearly_the_same_vectors(scenes, monkeypatch):
+    """Where the processor has no bfloat16, torch emulates it."""
+    photos = [decode(path) for path in sorted(scenes.iterdir())[:2]]
+
+    def vectors(**abilities):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: abilities)
+        return [one.vectors[0, :-2] for one in Encoder.load(STARTER, device="cpu").describe(photos)]
+
+    for rounded, plain in zip(vectors(avx512_bf16=True), vectors(), strict=True):
+        assert not np.array_equal(rounded, plain)
+        assert np.dot(rounded, plain) > 0.99

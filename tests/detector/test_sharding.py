@@ -1,0 +1,64 @@
+"""How an index that keeps growing is cut into shards."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+from copydetect.archive import Archive
+from copydetect.archive.records import Arrival
+from copydetect.detector.follower import Follower
+from copydetect.detector.sharding import Sharding
+from copydetect.embedding import DIMENSION, Description
+from copydetect.embedding.description import as_probes
+from copydetect.locator.quads import UNIT
+from copydetect.photos import Claim, Entry
+from copydetect.settings.stores import IndexSettings
+
+ENCODER = "0123456789abcdef"
+VECTORS = np.random.default_rng(0).normal(0, DIMENSION**-0.5, (700, 1, DIMENSION)).astype(np.float32)
+VECTORS[..., -2:] = 1, -0.1
+
+
+@pytest.fixture
+def archive(workspace):
+    with Archive.open(workspace) as archive:
+        archive.vectors.use(ENCODER)
+        yield archive
+
+
+def grow(archive, sharding, numbers):
+    """Adds these made-up photos, and gives the number of photos in each shard."""
+    arrivals = [
+        Arrival(
+            Entry(str(n), b"", Claim(claim=str(n))),
+            hashlib.sha256(bytes(n)).hexdigest(),
+            (9, 9),
+            Description(UNIT[None], VECTORS[n], as_probes(VECTORS[n])),
+        )
+        for n in numbers
+    ]
+    archive.records.add(arrivals, ENCODER, owner="", to_check=False)
+    sharding.grow(ENCODER)
+    return [shard.photos for shard in archive.shards.of(ENCODER)]
+
+
+def test_a_new_shard_takes_in_one_of_its_own_size_and_a_running_process_still_finds_every_photo(archive):
+    sharding = Sharding(archive, IndexSettings(exact_up_to=100))
+    follower = Follower(archive, ENCODER, sharding, lambda digests: None)
+    assert grow(archive, sharding, range(120)) == [120]
+    follower.at(archive.changes.head().change)
+
+    assert grow(archive, sharding, range(120, 240)) == [240]
+    index, ids = follower.at(archive.changes.head().change), archive.vectors.ids(ENCODER, 1, 10**6)
+    nearest = [index.search(as_probes(vector), 1)[0] for vector in VECTORS[:240]]
+    assert [max(found, key=found.get) for found in nearest] == list(ids)
+
+
+@pytest.mark.parametrize(("first", "shard_size"), [(480, 1000), (120, 200)], ids=["four times as large", "no room"])
+def test_a_shard_is_left_alone_if_it_is_much_larger_or_the_two_would_not_fit_in_one(archive, first, shard_size):
+    sharding = Sharding(archive, IndexSettings(exact_up_to=100, shard_size=shard_size))
+    grow(archive, sharding, range(first))
+    [before] = archive.shards.of(ENCODER)
+    assert grow(archive, sharding, range(first, first + 120)) == [first, 120]
+    assert archive.shards.of(ENCODER)[0] == before
