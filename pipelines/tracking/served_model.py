@@ -2,6 +2,9 @@
 
 A row with `photo` gets its embedding: a vector for the whole photo and for each photo found inside it. A row that
 also has `other` gets the pair's verdict, as `copydetect compare PHOTO OTHER` gives it.
+
+A version carries its own copy of the detector, but a program that has imported copydetect already lends it that one.
+So what this file imports and calls has to stay, and it passes the settings one by one for that reason.
 """
 
 from typing import Any

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 
 import copydetect
 from copydetect.archive import Archive
+from copydetect.release.files import ENCODER_FILES
 from pipelines.tracking import code
 from pipelines.tracking.models import MODEL, Models
 from pipelines.tracking.runs import Run
@@ -49,9 +50,12 @@ def add_version(run: Run, folder: Path, release: str, lineage: Mapping[str, str]
 
 
 def _save_model(release: Path, scratch: Path) -> None:
-    """The model carries the detector's code, since no package index has it."""
+    """The model carries the detector's code, since no package index has it.
+
+    Of the starter it carries the examiner alone, which judges for a release of format 1.
+    """
     package = Path(copydetect.__file__).parent
-    shutil.copytree(package, scratch / package.name, ignore=shutil.ignore_patterns("__pycache__", "*.safetensors"))
+    shutil.copytree(package, scratch / package.name, ignore=shutil.ignore_patterns("__pycache__", *ENCODER_FILES))
     shutil.copytree(release, scratch / "release", copy_function=shutil.copyfile)
     mlflow.pyfunc.save_model(
         str(scratch / MODEL),
