@@ -1,7 +1,7 @@
 """Train a candidate, judge it against the champion, and make it live if it is better.
 
-With the form left as it is, this fine-tunes the champion on the archive. A run that changes only the matcher profile
-or the share of honest photos flagged refits the MDE, and neither trains nor re-embeds.
+With the form left as it is, this fine-tunes the champion on the archive. To change only the matcher profile
+or the share of honest photos flagged, also set the steps to 0: that refits the MDE, and neither trains nor re-embeds.
 """
 
 from typing import Any

@@ -56,7 +56,7 @@ class GateDecision:
     summary: str
 
 
-Decision = GateDecision  # its name in the runs of copydetect 0.1.0
+Decision = GateDecision  # its name in the DAG runs of copydetect 0.1.0
 
 
 @dataclass(frozen=True)

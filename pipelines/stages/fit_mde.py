@@ -1,4 +1,8 @@
-"""Stage 5: fit the MDE and its thresholds on a split that training never saw, which completes the candidate."""
+"""Stage 5: refit the MDE and its threshold, which completes the candidate.
+
+Its queries are drawn from the fit split, which training never saw. Labelled pairs are too rare for that, and come from
+the train and validation splits too.
+"""
 
 import shutil
 from pathlib import Path
@@ -45,9 +49,7 @@ def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Reque
             flag_share=flag_share,
             queries=queries,
             champion=champion.folder if champion else None,
-            device=detection.device,
-            estimator=detection.estimator,
-            matcher_weights=detection.matcher_weights,
+            **detection.release_options,
         )
         run.log(metrics=report.metrics, tags={"fitting_notes": "\n".join(report.notes)})
         return " ".join([f"profile {profile}, set to flag {flag_share:.2%} of honest photos.", *report.notes])

@@ -45,3 +45,13 @@ def test_the_dags_load_without_the_heavy_libraries_and_only_the_gate_leads_to_pr
             "promote": ["gpu", ["approve", "gate", "register"]],
         },
     }
+
+
+def test_airflow_still_reads_the_gates_decision_in_a_run_of_the_first_release(workspace):
+    fields = {"passed": True, "outcome": "passed", "candidate": "a", "champion": "b", "report": "", "summary": ""}
+    stored = {"__classname__": "pipelines.references.Decision", "__version__": 0, "__data__": fields}
+    code = f"from airflow.sdk.serde import deserialize; print(deserialize({stored}).champion)"
+    allowed = {"AIRFLOW__CORE__ALLOWED_DESERIALIZATION_CLASSES": "pipelines.references.*"}
+    settings = os.environ | allowed | {"AIRFLOW_HOME": str(workspace.var)}
+    ran = subprocess.run([sys.executable, "-c", code], env=settings, capture_output=True, text=True)
+    assert ran.stdout.splitlines()[-1:] == ["b"], ran.stderr
