@@ -6,7 +6,8 @@ import io
 import math
 import stat
 import threading
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +30,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_SIDE = 1024
 _LONG = 2.5  # longer than any phone's screen: a panorama or a scrolling screenshot
 _DRAFT_SLACK = 0.9  # lets a 4032-pixel JPEG decode at a quarter, 1008, where 1024 was asked for
 _STRIP_PIXELS = 4_000_000
@@ -52,28 +54,43 @@ class Photo:
     digest: str  # SHA-256 of the file's bytes, or of the pixels if there is no file
 
 
-def decode(source: PhotoSource, max_side: int = 1024) -> Photo:
+def decode(source: PhotoSource, max_side: int = _SIDE) -> Photo:
     """Reads a photo, reduced to at most `max_side` pixels a side, or to about `max_side`² pixels if it is very long.
 
     An array is uint8, (H, W) grey, (H, W, 3) RGB or (H, W, 4) RGBA. Raises UnreadablePhoto.
     """
-    name = path_text(source) if isinstance(source, Path | str) else ""
-    data = read_bytes(source) if isinstance(source, Path | str | bytes) else None
+    if isinstance(source, Path | str | bytes):
+        data = read_bytes(source)
+        with opened(data, "" if isinstance(source, bytes) else path_text(source)) as file:
+            return Photo(*render(file, max_side), hashlib.sha256(data).hexdigest())
+    with _explained(b"", ""):
+        image = _as_image(source)
+        pixels, size = render(image, max_side, draft=False)
+        digest = hashlib.sha256(f"{image.mode}{size}".encode() + image.tobytes() + pixels.tobytes())
+    return Photo(pixels, size, digest.hexdigest())
+
+
+@contextmanager
+def opened(data: bytes, name: str = "") -> Iterator[Image.Image]:
+    """A file's image, for `render`. Whatever fails within the block raises UnreadablePhoto."""
+    with _explained(data, name), Image.open(io.BytesIO(data), formats=formats.FORMATS) as image:
+        colour.mend_transparent_colour(image)
+        yield image
+
+
+@contextmanager
+def _explained(data: bytes, name: str) -> Iterator[None]:
     try:
-        if data is None:
-            image = _as_image(source)
-            pixels, size = _render(image, max_side, draft=False)
-            digest = hashlib.sha256(f"{image.mode}{size}".encode() + image.tobytes() + pixels.tobytes())
-        else:
-            with Image.open(io.BytesIO(data), formats=formats.FORMATS) as image:
-                colour.mend_transparent_colour(image)
-                pixels, size = _render(image, max_side, draft=True)
-            digest = hashlib.sha256(data)
+        yield
     except Exception as error:  # on damaged files, Pillow's parsers raise nearly every built-in error
         if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
             raise  # Pillow couldn't import a plugin, which says nothing about the photo
-        raise UnreadablePhoto(_cause(error, data or b""), name) from error
-    return Photo(pixels, size, digest.hexdigest())
+        raise UnreadablePhoto(cause_of(error, data), name) from error
+
+
+def room_for(pixels: int) -> AbstractContextManager[object]:
+    """To be held while a photo of so many pixels is decoded."""
+    return _one_huge_photo if pixels > _HUGE_PIXELS else nullcontext()
 
 
 def read_bytes(source: PhotoSource) -> bytes:
@@ -113,7 +130,8 @@ def _as_image(source: object) -> Image.Image:
     return Image.fromarray(source)
 
 
-def _cause(error: Exception, data: bytes) -> str:
+def cause_of(error: Exception, data: bytes) -> str:
+    """Why a file's decoder failed, in the user's words."""
     if isinstance(error, UnreadablePhoto):
         return error.cause
     if isinstance(error, Image.DecompressionBombError):
@@ -131,13 +149,14 @@ def _cause(error: Exception, data: bytes) -> str:
     return "not a JPEG, PNG, WebP, HEIC, AVIF, GIF, TIFF or BMP photo"
 
 
-def _render(image: Image.Image, max_side: int, *, draft: bool) -> tuple[np.ndarray, tuple[int, int]]:
+def render(image: Image.Image, max_side: int = _SIDE, *, draft: bool = True) -> tuple[np.ndarray, tuple[int, int]]:
+    """A `Photo`'s pixels and size, of the image's current frame. With `draft`, a JPEG is left reduced."""
     width, height = image.size
     if width * height > MAX_PIXELS:
         raise UnreadablePhoto(f"{width} × {height} is {_TOO_MANY_PIXELS}")
     if width * height == 0:
         raise UnreadablePhoto("the photo has no pixels")
-    with _one_huge_photo if width * height > _HUGE_PIXELS else nullcontext():
+    with room_for(width * height):
         drafted = None
         # JPEG only: HEIC's draft is an embedded thumbnail, which need not show what the photo shows.
         if draft and image.format in ("JPEG", "MPO") and _fit(image.size, max_side) != image.size:

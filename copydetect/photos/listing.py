@@ -213,7 +213,7 @@ class _Search:
                 self.listing.missing.append(MissingPhoto(link, file, row.claim))
 
     def _enter(self, file: Path, root: _Root, name: str, claim: Claim, shoot: str = "") -> Entry | None:
-        if file not in self.named and (kind := formats.unsupported_kind(file)):
+        if file not in self.named and (kind := formats.unsupported_kind(file, documents=self.options.documents)):
             self.listing.unsupported.append((name, kind))
             return None
         if self.from_paths:

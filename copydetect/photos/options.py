@@ -28,6 +28,7 @@ class ListingOptions:
     downloads: Path | None = None  # the cache of linked photos; without one, nothing is fetched
     skip: Sequence[Path] = ()  # folders never to search, such as a workspace's own
     flags: bool = True  # whether the user has these flags, so that a message may point to them
+    documents: bool = False  # list PDFs and videos too, which training has no use for
 
     def __post_init__(self) -> None:
         for name, columns in self.columns.items():
