@@ -11,14 +11,28 @@ from typing import Any
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from copydetect.archive import customers, matches, rechecks, settled
+from copydetect.archive import customers, matches, rechecks, schema, settled
+from copydetect.archive.cases import status
+from copydetect.archive.cases.events import announce_matches
 from copydetect.archive.database import PAGE, Database
-from copydetect.archive.rows import RECORDS, claim_of, record_of, records_by_id, submission_row
+from copydetect.archive.rows import RECORDS, claim_of, is_id, record_of, records_by_id, submission_row
 from copydetect.archive.schema import candidates, records, unreadable
 from copydetect.archive.values import Answer, Match, Record, verdict_of
 from copydetect.decision import Judgement, Verdict
 from copydetect.photos import Entry
 from copydetect.photos.ids import id_key
+
+_IGNORED = Judgement(Verdict.DISTINCT, 0.0, reasons=("they share only a picture on the ignore list",))
+
+
+def heeded(found: Sequence[Match]) -> tuple[Match, ...]:
+    """The matches as they are told: an ignored one is distinct, and comes last."""
+    ignored = [
+        replace(match, judgement=replace(_IGNORED, similarity=match.judgement.similarity), id=None)
+        for match in found
+        if match.ignored
+    ]
+    return *(match for match in found if not match.ignored), *ignored
 
 
 class Answers:
@@ -32,38 +46,42 @@ class Answers:
         """
         own, ids = records.c.id == record.id, [record.id, *(match.reference.id for match in found)]
         with self._database.write() as transaction:
-            held = sa.select(records.c.id, records.c.verdict, rechecks.DUE.label("due")).where(records.c.id.in_(ids))
+            held = RECORDS.add_columns(rechecks.DUE.label("due")).where(records.c.id.in_(ids))
             rows = {row.id: row for row in transaction.execute(held)}
             kept = tuple(match for match in found if match.reference.id in rows)  # not forgotten in the meantime
             if not (row := rows.get(record.id)):
-                return Answer(
-                    record.name, record.claim, record.owner, record, verdict_of(kept, otherwise), kept, release
-                )
+                return _answer(record, kept, otherwise, release)
+            record = record_of(row)  # either side's fields may have been corrected in the meantime
+            kept = tuple(
+                Match.of(record.claim, record_of(rows[match.reference.id]), match.judgement, ignored=match.ignored)
+                for match in kept
+            )
             if row.verdict:
-                earlier = _answers(transaction.connection, own)[record.id]
                 if not row.due:
-                    return earlier
+                    return _answers(transaction.connection, own)[record.id]
+                kept = _merged(_told(transaction.connection, own, {record.id: record})[record.id], kept)
                 transaction.execute(candidates.delete().where(candidates.c.record_id == record.id))
                 rechecks.done(transaction, record.id)
-                kept = _merged(earlier.matches, kept)
             if any(match.judgement.verdict.flagged and match.reference.id not in rows for match in found):
                 rechecks.schedule(transaction, own)
             new = [match for match in kept if match.judgement.verdict.flagged and not match.id]
-            pairs = {match.reference.id: matches.keep(transaction, record, match, release) for match in new}
-            kept = tuple(replace(match, id=pairs.get(match.reference.id, match.id)) for match in kept)
+            last = transaction.counters["matches"]
+            pairs = {pair.reference.id: pair for pair in matches.keep(transaction, record, new, release)}
+            kept = tuple(pairs.get(match.reference.id, match) for match in kept)
             transaction.insert(candidates, [_candidate_row(record, *ranked) for ranked in enumerate(kept)])
-            verdict = verdict_of(kept, otherwise)
+            answer = _answer(record, kept, otherwise, release)
             if new or not row.verdict:
-                transaction.execute(records.update().where(own).values(verdict=verdict.value, release=release))
-            if row.verdict:
-                return _answers(transaction.connection, own)[record.id]
-        return Answer(record.name, record.claim, record.owner, record, verdict, kept, release)
+                transaction.execute(records.update().where(own).values(verdict=answer.verdict.value, release=release))
+            status.refresh(transaction, {record.case_id, *(match.reference.case_id for match in new)})
+            if new:
+                announce_matches(transaction, matches.pairs_where(transaction.connection, schema.matches.c.id > last))
+            return _answers(transaction.connection, own)[record.id] if row.verdict else answer
 
     def store_unreadable(self, entry: Entry, digest: str, error: str, owner: str, release: str) -> None:
         with self._database.write() as transaction:
             row = submission_row(entry, digest, owner, transaction.now) | {"error": error, "release": release}
             if not transaction.scalar(sa.select(unreadable.c.id).where(unreadable.c.key == row["key"])):
-                transaction.insert(unreadable, [row | {"id": transaction.next("records")}])
+                status.admit(transaction, unreadable, [row | {"id": transaction.next("records")}], to_check=True)
 
     def of_record(self, id: int) -> Answer | None:
         with self._database.read() as connection:
@@ -72,6 +90,9 @@ class Answers:
     def of_claim(self, claim: str) -> list[Answer]:
         """In the order of arrival, with the photos that couldn't be read. Empty for an unknown claim."""
         return self._of(lambda table: table.c.claim == key) if (key := id_key(claim)) else []
+
+    def of_case(self, id: int) -> list[Answer]:
+        return self._of(lambda table: table.c.case_id == id) if is_id(id) else []
 
     def of_customer(self, customer: str) -> list[Answer]:
         """The same for every photo that forgetting the customer would take."""
@@ -103,6 +124,11 @@ class Answers:
         return dict.fromkeys(Verdict, 0) | found | {Verdict.UNREADABLE: self._database.scalar(failed)}
 
 
+def _answer(record: Record, found: Sequence[Match], otherwise: Verdict, release: str) -> Answer:
+    told = heeded(found)
+    return Answer(record.name, record.claim, record.owner, record, verdict_of(told, otherwise), told, release)
+
+
 def _merged(earlier: Sequence[Match], found: Sequence[Match]) -> tuple[Match, ...]:
     """A match that was flagged stays as it was. Candidates that were judged distinct make room for it."""
     flagged = {match.reference.id: match for match in earlier if match.judgement.verdict.flagged}
@@ -123,19 +149,29 @@ def _candidate_row(record: Record, rank: int, match: Match) -> dict[str, Any]:
     }
 
 
+def _told(
+    connection: sa.Connection, which: sa.ColumnElement[bool], askers: dict[int, Record]
+) -> dict[int, list[Match]]:
+    """The stored candidates of the `askers`, which are the records that fit `which`."""
+    query = (
+        sa.select(candidates, schema.matches.c.ignored)
+        .join(records, records.c.id == candidates.c.record_id)
+        .outerjoin(schema.matches, schema.matches.c.id == candidates.c.match_id)
+    )
+    rows = connection.execute(query.where(which).order_by(candidates.c.rank)).all()
+    references, told = records_by_id(connection, {row.reference_id for row in rows}), defaultdict(list)
+    for row in rows:
+        claim, judgement = askers[row.record_id].claim, Judgement.from_json(row.judgement)
+        told[row.record_id].append(Match.of(claim, references[row.reference_id], judgement, row.match_id, row.ignored))
+    return told
+
+
 def _answers(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[int, Answer]:
-    query = sa.select(candidates).join(records, records.c.id == candidates.c.record_id).where(which)
-    told = defaultdict(list)
-    for candidate in connection.execute(query.order_by(candidates.c.rank)):
-        told[candidate.record_id].append(candidate)
-    references = records_by_id(connection, {row.reference_id for rows in told.values() for row in rows})
-    answers, outcomes = {}, settled.by_record(connection, which)
-    for row in connection.execute(RECORDS.where(which)):
-        record = record_of(row)
-        found = tuple(
-            Match.of(record.claim, references[own.reference_id], Judgement.from_json(own.judgement), own.match_id)
-            for own in told[row.id]
-        )
+    rows = connection.execute(RECORDS.where(which)).all()
+    askers = {row.id: record_of(row) for row in rows}
+    answers, told, outcomes = {}, _told(connection, which, askers), settled.by_record(connection, which)
+    for row in rows:
+        record, found = askers[row.id], heeded(told[row.id])
         decided = tuple(outcomes.get(row.id, ()))
         # Not the stored verdict: the photo that it matched may have been forgotten, before anyone had decided.
         verdict = verdict_of(found, Verdict.INSUFFICIENT if row.verdict == Verdict.INSUFFICIENT else Verdict.DISTINCT)

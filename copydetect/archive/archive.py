@@ -6,12 +6,18 @@ from pathlib import Path
 from typing import Self
 
 from copydetect.archive.answers import Answers
+from copydetect.archive.cases.events import Events
+from copydetect.archive.cases.history import History
+from copydetect.archive.cases.overview import Overview
+from copydetect.archive.cases.policy import Policy
+from copydetect.archive.cases.queue import Cases
 from copydetect.archive.changes import Changes
 from copydetect.archive.database import Database, database_url
 from copydetect.archive.datasets import Datasets
 from copydetect.archive.forgetting import Forgetting
 from copydetect.archive.holders import Holders
 from copydetect.archive.identity import open_pair
+from copydetect.archive.ignored import IgnoreList
 from copydetect.archive.losses import Losses
 from copydetect.archive.matches import Matches
 from copydetect.archive.notes import Notes
@@ -43,16 +49,22 @@ class Archive:
         """`scratch` is a folder for files in the making."""
         self.database, self.store, self.scratch = database, store, scratch
         self.answers = Answers(database)
+        self.cases = Cases(database)
         self.changes = Changes(database)
         self.datasets = Datasets(database)
+        self.events = Events(database)
         self.forgetting = Forgetting(database, store, downloads)
+        self.history = History(database)
         self.holders = Holders(database)
+        self.ignored = IgnoreList(database)
         self.losses = Losses(database, store)
         self.matches = Matches(database)
         self.notes = Notes(database)
+        self.overview = Overview(database)
         self.records = Records(database, store)
         self.releases = Releases(database, store)
         self.reviews = Reviews(database)
+        self.rules = Policy(database)
         self.shards = Shards(database, store)
         self.tokens = Tokens(database)
         self.vectors = Vectors(database)

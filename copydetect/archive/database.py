@@ -51,6 +51,12 @@ class Transaction:
         if rows:  # with none, SQLAlchemy would insert one row of defaults
             self.execute(table.insert(), rows)
 
+    def update(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+        """Each row has its `id`, and all have the same columns."""
+        if rows:
+            values = [{"own_id" if name == "id" else name: value for name, value in row.items()} for row in rows]
+            self.execute(table.update().where(table.c.id == sa.bindparam("own_id")), values)
+
 
 class Database:
     def __init__(self, url: sa.URL, *, durable: bool = True, create: bool = True) -> None:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from copydetect.archive import customers, datasets, photos, rechecks, settled, shards
+from copydetect.archive.cases import history, status
 from copydetect.archive.changes import ChangeKind, change_row
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.datasets import STRAY, in_order
@@ -21,6 +22,7 @@ from copydetect.archive.schema import (
     dataset_photos,
     files,
     forgotten,
+    ignored,
     matches,
     records,
     unreadable,
@@ -53,6 +55,7 @@ class _Tally:
     touched: set[str] = field(default_factory=set)
     gone: set[str] = field(default_factory=set)
     versions: set[str] = field(default_factory=set)
+    ignored: set[int] = field(default_factory=set)
 
 
 class Forgetting:
@@ -72,7 +75,11 @@ class Forgetting:
                 self._remove(tally, partial(customers.unnamed_in, some), datasets.unnamed_in(some))
             named = partial(customers.named, id_key(customer))
             self._remove(tally, named, sa.or_(*datasets.of_customer(customer)))
-        return replace(self._finish(tally), notes=tuple(Reviews(self._database).mentioning([customer, *claims])))
+            with self._database.write() as transaction:
+                history.forget_former(transaction, id_key(customer))
+        gone, ids = self._finish(tally), [customer, *claims]
+        notes, steps = Reviews(self._database).mentioning(ids), history.History(self._database).mentioning(ids)
+        return replace(gone, notes=tuple(notes), steps=tuple(steps))
 
     def expire(self, before: datetime, *, confirmed: bool = False) -> Forgotten:
         """Forget what was submitted, or else added, before then. The catalogue is the shop's own, and stays."""
@@ -153,11 +160,14 @@ class Forgetting:
         self.erase()
 
     def _remove(self, tally: _Tally, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> None:
-        chosen = sa.select(records.c.id, records.c.claim, files.c.digest).join_from(records, files)
+        chosen = sa.select(records.c.id, records.c.claim, records.c.case_id, files.c.digest).join_from(records, files)
         while True:  # in short transactions, so that claims keep arriving
             with self._database.write() as transaction:
                 if not (rows := transaction.execute(chosen.where(which(records)).limit(PAGE)).all()):
-                    tally.records += transaction.execute(unreadable.delete().where(which(unreadable))).rowcount
+                    unread = unreadable.delete().where(which(unreadable)).returning(unreadable.c.case_id)
+                    cases = transaction.execute(unread).scalars().all()
+                    status.refresh(transaction, cases)
+                    tally.records += len(cases)
                     break
                 _remove_records(transaction, rows, tally)
         # A dataset version made from a folder holds photos that the archive never had.
@@ -178,7 +188,8 @@ class Forgetting:
         finally:
             flushed = self._database.flush_log()
         gone, kept, versions = tuple(sorted(tally.gone)), len(tally.touched - tally.gone), in_order(tally.versions)
-        return Forgotten(tally.records, tally.matches, gone, kept, versions, in_log=not flushed)
+        cut = tuple(sorted(tally.ignored))
+        return Forgotten(tally.records, tally.matches, gone, kept, versions, in_log=not flushed, ignored=cut)
 
 
 def _of_claim(claim: str, table: sa.Table) -> Condition:
@@ -194,10 +205,14 @@ def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _
     settled.keep(transaction, ids)
     # An answer holds only a few of a photo's senders, so without these it may be short of others who remain.
     matched = sa.select(candidates.c.record_id).where(candidates.c.reference_id.in_(ids), candidates.c.match_id > 0)
-    rechecks.schedule(transaction, records.c.id.in_(matched))
+    cases = [*rechecks.schedule(transaction, records.c.id.in_(matched)), *(row.case_id for row in rows)]
+    tally.ignored.update(transaction.execute(sa.select(ignored.c.id).where(ignored.c.record_id.in_(ids))).scalars())
     for end in (matches.c.query_id, matches.c.reference_id):
-        tally.matches += transaction.execute(matches.delete().where(end.in_(ids))).rowcount
+        held = transaction.execute(matches.delete().where(end.in_(ids)).returning(matches.c.case_id)).scalars().all()
+        cases += held
+        tally.matches += len(held)
     transaction.execute(records.delete().where(records.c.id.in_(ids)))
+    status.refresh(transaction, cases)
     unheld = sa.and_(files.c.digest.in_(digests), ~sa.exists().where(records.c.file_id == files.c.id))
     described = sa.select(vectors.c.encoder, vectors.c.id, files.c.digest).join_from(vectors, files).where(unheld)
     logged = [change_row(transaction, ChangeKind.FORGET, *row) for row in transaction.execute(described).all()]

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from copydetect.archive import rechecks
+from copydetect.archive.cases import status
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.photos import get_photo, photo_key
 from copydetect.archive.rows import RECORDS, record_of
@@ -115,4 +116,4 @@ def _found(transaction: Transaction, digest: str) -> None:
         candidates.c.reference_id.in_(sa.select(records.c.id).where(records.c.file_id == id)),
         candidates.c.judgement["verdict"].as_string() == Verdict.UNREADABLE.value,
     )
-    rechecks.schedule(transaction, records.c.id.in_(passed_over))
+    status.refresh(transaction, rechecks.schedule(transaction, records.c.id.in_(passed_over)))

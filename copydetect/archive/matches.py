@@ -1,13 +1,16 @@
 """The flagged pairs: the review queue, and the claims that they link."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 from more_itertools import chunked
 
+from copydetect.archive.cases import rules
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.rows import is_id, records_by_id
-from copydetect.archive.schema import matches, records
+from copydetect.archive.schema import ignored, matches, records
 from copydetect.archive.values import (
     CATALOGUE,
     Decision,
@@ -15,6 +18,7 @@ from copydetect.archive.values import (
     Links,
     Match,
     MatchFilter,
+    Neighbours,
     Pair,
     PairPage,
     Record,
@@ -24,28 +28,71 @@ from copydetect.decision import Judgement
 from copydetect.photos.ids import id_key
 
 _UNREJECTED = matches.c.decision.is_distinct_from(Decision.REJECTED.value)
+_HEEDED = matches.c.ignored.is_(None)
+_ACROSS = sa.or_(matches.c.relation != Relation.SAME_ORDER.value, matches.c.altered)
 
 
-def keep(transaction: Transaction, query: Record, match: Match, release: str) -> int:
-    """The pair's id. It is stored once, whichever of its photos finds it."""
-    ends = query.id, match.reference.id
-    known = sa.select(matches.c.id).where(matches.c.query_id.in_(ends), matches.c.reference_id.in_(ends))
-    if id := transaction.scalar(known):
-        return id
-    row = {
-        "id": (id := transaction.next("matches")),
-        "query_id": query.id,
-        "reference_id": match.reference.id,
-        "relation": match.relation.value,
-        "direction": match.direction.value,
-        "verdict": match.judgement.verdict.value,
-        "score": match.judgement.score,
-        "judgement": match.judgement.to_json(),
-        "release": release,
-        "found_at": transaction.now,
-    }
-    transaction.insert(matches, [row])
-    return id
+def keep(transaction: Transaction, query: Record, found: Sequence[Match], release: str) -> list[Match]:
+    """The matches with their pairs' ids. A pair is stored once, whichever of its photos finds it."""
+    if not found:
+        return []
+    listed = set(transaction.execute(sa.select(ignored.c.id)).scalars())  # an entry may have been removed just now
+    kept, rows = [], []
+    for match in found:
+        ends = query.id, match.reference.id
+        same = matches.c.query_id.in_(ends), matches.c.reference_id.in_(ends)
+        if known := transaction.execute(sa.select(matches.c.id, matches.c.ignored).where(*same)).first():
+            kept.append(replace(match, id=known.id, ignored=known.ignored))
+            continue
+        match = replace(
+            match, id=transaction.next("matches"), ignored=match.ignored if match.ignored in listed else None
+        )
+        kept.append(match)
+        rows.append(
+            {
+                "id": match.id,
+                "query_id": query.id,
+                "reference_id": match.reference.id,
+                **_bearing(query, match.reference),
+                "verdict": match.judgement.verdict.value,
+                "score": match.judgement.score,
+                "judgement": match.judgement.to_json(),
+                "altered": bool(match.judgement.changed),
+                "ignored": match.ignored,
+                "release": release,
+                "found_at": transaction.now,
+            }
+        )
+    transaction.insert(matches, rows)
+    rules.apply(transaction, matches.c.id.in_([row["id"] for row in rows]))
+    return kept
+
+
+def of_case(case_id: int) -> sa.ColumnElement[bool]:
+    """The pairs that have one of the case's photos on either side."""
+    return _either_side(records.c.case_id == case_id)
+
+
+def relate_again(transaction: Transaction, case_id: int) -> set[int | None]:
+    """After a case's fields have changed. Returns the cases that its pairs may hold, or have held."""
+    pairs = pairs_where(transaction.connection, of_case(case_id))
+    for pair in pairs:
+        transaction.execute(
+            matches.update().where(matches.c.id == pair.id).values(_bearing(pair.query, pair.reference))
+        )
+    return {end.case_id for pair in pairs for end in (pair.query, pair.reference)}
+
+
+def _bearing(query: Record, reference: Record) -> dict[str, Any]:
+    """What follows from the two photos' fields."""
+    direction = Direction.between(query.claim, reference.claim)
+    later = reference if direction is Direction.REFERENCE_IS_LATER else query
+    relation = Relation.between(query.claim, reference.claim)
+    return {"relation": relation.value, "direction": direction.value, "case_id": later.case_id}
+
+
+def pairs_where(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> tuple[Pair, ...]:
+    return _pairs(connection, connection.execute(sa.select(matches).where(condition).order_by(matches.c.id)).all())
 
 
 class Matches:
@@ -54,8 +101,7 @@ class Matches:
 
     def get(self, id: int) -> Pair | None:
         with self._database.read() as connection:
-            rows = connection.execute(sa.select(matches).where(matches.c.id == id)).all() if is_id(id) else []
-            return next(iter(_pairs(connection, rows)), None)
+            return next(iter(pairs_where(connection, matches.c.id == id)), None) if is_id(id) else None
 
     def count(self, which: MatchFilter) -> int:
         return self.page(which, limit=0).total
@@ -75,11 +121,38 @@ class Matches:
             yield from pairs
             if len(pairs) < PAGE:
                 return
-            id, score = pairs[-1].id, pairs[-1].judgement.score
-            later = sa.and_(matches.c.score <= score, sa.or_(matches.c.score < score, matches.c.id > id))
-            remaining = query.where(matches.c.id < id if which.newest_first else later)
+            remaining = query.where(_after(which, pairs[-1]))
 
-    def links(self, claim: str = "", customer: str = "", record: int = 0, limit: int = 200) -> Links:
+    def neighbours(self, which: MatchFilter, pair: Pair) -> Neighbours:
+        """By the list's order and not by places, which move as others review."""
+        ids, own = sa.select(matches.c.id).where(*_conditions(which)), matches.c.id == pair.id
+        after, before = _after(which, pair), _before(which, pair)
+        backwards = (matches.c.id.asc(),) if which.newest_first else (matches.c.score.asc(), matches.c.id.desc())
+        counts = ids.with_only_columns(*(sa.func.count(sa.case((one, 1))) for one in (before, sa.true(), own)))
+        with self._database.read() as connection:
+            ahead, total, listed = connection.execute(counts).one()
+            previous = connection.scalar(ids.where(before).order_by(*backwards).limit(1)) if ahead else None
+            following = connection.scalar(_ordered(which).with_only_columns(matches.c.id).where(after).limit(1))
+        return Neighbours(ahead, total, bool(listed), previous, following)
+
+    def group(self, record: int, limit: int = 2000) -> Links:
+        """Up to `limit` pairs, decided or not, that lead from this photo to others and on from those."""
+        found: dict[int, Pair] = {}
+        reached, pending = {record}, [[record]] if is_id(record) else []
+        with self._database.read() as connection:
+            while pending and len(found) <= limit:
+                query = sa.select(matches).where(_HEEDED, _either_side(records.c.id.in_(pending.pop(0))))
+                rows = connection.execute(query.order_by(matches.c.id).limit(limit + 1))
+                pairs = _pairs(connection, [row for row in rows if row.id not in found])
+                found |= {pair.id: pair for pair in pairs}
+                ends = {end.id for pair in pairs for end in (pair.query, pair.reference) if end.case_id}
+                pending += chunked(sorted(ends - reached), PAGE)
+                reached |= ends
+        return _links(found, limit)
+
+    def links(
+        self, claim: str = "", customer: str = "", record: int = 0, limit: int = 200, *, across: bool = False
+    ) -> Links:
         """Up to `limit` pairs reached from here through unrejected pairs, shared claims and shared customers.
 
         A catalogue photo is shown, but leads no further: two people who copied it have nothing else in common.
@@ -90,7 +163,8 @@ class Matches:
         with self._database.read() as connection:
             pending = [start]
             while pending and len(found) <= limit:
-                query = sa.select(matches).where(_UNREJECTED, _either_side(pending.pop(0))).order_by(matches.c.id)
+                wanted = _conditions(MatchFilter(unrejected=True, across=across))
+                query = sa.select(matches).where(*wanted, _either_side(pending.pop(0))).order_by(matches.c.id)
                 rows = [row for row in connection.execute(query.limit(limit + 1)) if row.id not in found]
                 pairs = _pairs(connection, rows)
                 found |= {pair.id: pair for pair in pairs}
@@ -99,9 +173,13 @@ class Matches:
                 for some in chunked((end for end in new.values() if end.claim.source != CATALOGUE), PAGE):
                     kin = _kin({end.claim.claim for end in some}, {end.claim.customer for end in some})
                     pending.append(sa.or_(kin, records.c.id.in_([end.id for end in some])))
-        kept = tuple(found.values())[:limit]
-        ends = {end.id: end for pair in kept for end in (pair.query, pair.reference)}
-        return Links(tuple(sorted(ends.values(), key=lambda end: end.precedence)), kept, len(found) > limit)
+        return _links(found, limit)
+
+
+def _links(found: dict[int, Pair], limit: int) -> Links:
+    kept = tuple(found.values())[:limit]
+    ends = {end.id: end for pair in kept for end in (pair.query, pair.reference)}
+    return Links(tuple(sorted(ends.values(), key=lambda end: end.precedence)), kept, len(found) > limit)
 
 
 def _kin(claims: set[str], customers: set[str]) -> sa.ColumnElement[bool]:
@@ -120,8 +198,13 @@ def _either_side(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
 
 
 def _conditions(which: MatchFilter) -> Iterator[sa.ColumnElement[bool]]:
+    yield matches.c.ignored > 0 if which.ignored else _HEEDED
     if which.queue:
-        yield sa.and_(matches.c.decision.is_(None), matches.c.relation != Relation.SAME_ORDER.value)
+        yield sa.and_(matches.c.decision.is_(None), matches.c.holds)
+    if which.same_order:
+        yield matches.c.relation == Relation.SAME_ORDER.value
+    if which.across:
+        yield _ACROSS
     if which.unrejected:
         yield _UNREJECTED
     if which.decisions:
@@ -140,6 +223,24 @@ def _conditions(which: MatchFilter) -> Iterator[sa.ColumnElement[bool]]:
         yield matches.c.found_at >= which.since
     if which.until:
         yield matches.c.found_at < which.until
+    if which.reviewer:
+        yield matches.c.reviewer == which.reviewer
+    if which.decided_since:
+        yield matches.c.decided_at >= which.decided_since
+    if which.decided_until:
+        yield matches.c.decided_at < which.decided_until
+
+
+def _after(which: MatchFilter, pair: Pair) -> sa.ColumnElement[bool]:
+    id, score = pair.id, pair.judgement.score
+    later = sa.and_(matches.c.score <= score, sa.or_(matches.c.score < score, matches.c.id > id))
+    return matches.c.id < id if which.newest_first else later
+
+
+def _before(which: MatchFilter, pair: Pair) -> sa.ColumnElement[bool]:
+    id, score = pair.id, pair.judgement.score
+    earlier = sa.and_(matches.c.score >= score, sa.or_(matches.c.score > score, matches.c.id < id))
+    return matches.c.id > id if which.newest_first else earlier
 
 
 def _ordered(which: MatchFilter) -> sa.Select:
@@ -160,6 +261,11 @@ def _pairs(connection: sa.Connection, rows: Sequence[sa.Row]) -> tuple[Pair, ...
             row.release,
             row.found_at,
             Decision(row.decision) if row.decision else None,
+            row.review_id,
+            row.reviewer or "",
+            row.decided_at,
+            row.holds,
+            row.ignored,
         )
         for row in rows
     )

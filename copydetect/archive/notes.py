@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from copydetect.archive.database import Database
+from copydetect.archive.database import Database, Transaction
 from copydetect.archive.schema import notes
 
 
@@ -19,5 +19,9 @@ class Notes:
     def set(self, name: str, value: Any) -> None:
         """`value` is anything that JSON can hold."""
         with self._database.write() as transaction:
-            transaction.execute(notes.delete().where(notes.c.name == name))
-            transaction.insert(notes, [{"name": name, "value": value}])
+            put(transaction, name, value)
+
+
+def put(transaction: Transaction, name: str, value: Any) -> None:
+    transaction.execute(notes.delete().where(notes.c.name == name))
+    transaction.insert(notes, [{"name": name, "value": value}])

@@ -8,9 +8,11 @@ from copydetect.archive.schema import rechecks, records
 DUE = sa.exists().where(rechecks.c.record_id == records.c.id)
 
 
-def schedule(transaction: Transaction, which: sa.ColumnElement[bool]) -> None:
-    """`which` is a condition on the records."""
-    transaction.execute(rechecks.insert().from_select(["record_id"], sa.select(records.c.id).where(which, ~DUE)))
+def schedule(transaction: Transaction, which: sa.ColumnElement[bool]) -> list[int | None]:
+    """`which` is a condition on the records. Returns their cases, none of which is clear until it has been done."""
+    due = transaction.execute(sa.select(records.c.id, records.c.case_id).where(which, ~DUE)).all()
+    transaction.insert(rechecks, [{"record_id": row.id} for row in due])
+    return [row.case_id for row in due]
 
 
 def done(transaction: Transaction, id: int) -> None:

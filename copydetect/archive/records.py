@@ -7,6 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from copydetect.archive import rechecks, schema, uploads, vectors
+from copydetect.archive.cases import status
 from copydetect.archive.database import Database, Transaction
 from copydetect.archive.photos import put_photo
 from copydetect.archive.rows import RECORDS, is_id, record_key, record_of, records_by_id, submission_row
@@ -59,7 +60,7 @@ class Records:
                 | {"id": transaction.next("records"), "file_id": file_ids[arrival.digest], "to_check": to_check}
                 for arrival in new.values()
             ]
-            transaction.insert(records, rows)
+            status.admit(transaction, records, rows, to_check=to_check)
             uploads.end(transaction, {arrival.digest for arrival in arrivals})
             found = {row.key: row for row in transaction.execute(_STANDINGS.where(records.c.key.in_(keys)))}
         return [_standing(found[key], new=new.pop(key, None) is not None) for key in keys]

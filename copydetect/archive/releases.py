@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from copydetect.archive.changes import ChangeKind, log
 from copydetect.archive.database import Database, Transaction
+from copydetect.archive.errors import NotFound
 from copydetect.archive.photos import digest_of
-from copydetect.archive.reviews import NotFound
 from copydetect.archive.schema import encoders, releases, turns
 from copydetect.archive.values import Live
 from copydetect.errors import CopydetectError

@@ -1,8 +1,9 @@
 """Between the archive's rows and its values."""
 
 import hashlib
+import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -13,12 +14,14 @@ from copydetect.archive.database import PAGE
 from copydetect.archive.schema import files, records
 from copydetect.archive.values import Record
 from copydetect.photos import Claim, Entry
+from copydetect.photos.claim import PURCHASE_FIELDS
 from copydetect.photos.ids import id_key
 
 RECORDS = sa.select(records, files.c.digest, files.c.width, files.c.height).join_from(records, files)
 _BY_ID = RECORDS.where(records.c.id.in_(sa.bindparam("ids", expanding=True)))
 _KEYED = ("claim", "customer", "order")
 _TEXT = (*_KEYED, "product", "category", "source")
+_COLUMNS = (*_TEXT, "submitted_at", *PURCHASE_FIELDS)
 
 
 def hashed(text: str) -> str:
@@ -41,35 +44,40 @@ def is_id(number: int) -> bool:
     return 0 < number < 2**63
 
 
-def submission_row(entry: Entry, digest: str, owner: str, now: datetime) -> dict[str, Any]:
-    claim = entry.claim
+def mention_of(ids: Iterable[str]) -> Callable[[str], bool] | None:
+    """Tells whether a note has one of these ids as a whole word, in any case. None if there is no id."""
+    if not (wanted := {id_key(id).casefold() for id in ids} - {""}):
+        return None
+    mention = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, wanted))})(?!\w)")
+    return lambda note: bool(mention.search(id_key(note).casefold()))
+
+
+def claim_row(claim: Claim, added_at: datetime) -> dict[str, Any]:
     keys = {name: id_key(getattr(claim, name)) for name in _KEYED}
     return {
-        **{name: getattr(claim, name) for name in _TEXT},
+        **{name: getattr(claim, name) for name in _COLUMNS},
         **keys,
         "sent": {name: getattr(claim, name) for name, key in keys.items() if key != getattr(claim, name)} or None,
-        "key": record_key(entry, digest),
-        "name": entry.id,
-        "shoot": entry.shoot,
-        "owner": owner,
         "search": "\n".join(keys.values()).casefold(),  # SQLite folds only ASCII
-        "submitted_at": claim.submitted_at,
         "extra": dict(claim.extra),
-        "added_at": now,
-        "moment": claim.submitted_at or now,
-        "release": "",
+        "moment": claim.submitted_at or added_at,
     }
+
+
+def submission_row(entry: Entry, digest: str, owner: str, now: datetime) -> dict[str, Any]:
+    own = {"key": record_key(entry, digest), "name": entry.id, "shoot": entry.shoot, "owner": owner}
+    return claim_row(entry.claim, now) | own | {"added_at": now, "release": ""}
 
 
 def claim_of(row: sa.Row) -> Claim:
     """With its ids as they were sent."""
-    fields = {name: getattr(row, name) for name in _TEXT} | (row.sent or {})
-    return Claim(**fields, submitted_at=row.submitted_at, extra=row.extra)
+    fields = {name: getattr(row, name) for name in _COLUMNS} | (row.sent or {})
+    return Claim(**fields, extra=row.extra)
 
 
 def record_of(row: sa.Row) -> Record:
     size = row.width, row.height
-    return Record(row.id, row.name, row.digest, size, claim_of(row), row.shoot, row.owner, row.added_at)
+    return Record(row.id, row.name, row.digest, size, claim_of(row), row.shoot, row.owner, row.added_at, row.case_id)
 
 
 def records_by_id(connection: sa.Connection, ids: Collection[int]) -> dict[int, Record]:

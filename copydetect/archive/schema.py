@@ -5,6 +5,7 @@ and can be copied from one kind of database to another.
 """
 
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from sqlalchemy import (
@@ -24,11 +25,12 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    text,
 )
 
 from copydetect.archive.values import in_utc
 
-REVISION = "0002"
+REVISION = "0003"
 Id = BigInteger().with_variant(Integer, "sqlite")  # only there does a key become SQLite's own row number
 
 
@@ -55,6 +57,19 @@ class Words(TypeDecorator[str]):
         return value and value.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
 
 
+class Amount(TypeDecorator[Decimal]):
+    """Stored in thousandths, since SQLite has no exact fractions."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: Decimal | None, dialect: Dialect) -> int | None:
+        return None if value is None else int(value * 1000)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> Decimal | None:
+        return None if value is None else Decimal(value) / 1000
+
+
 def _required(name: str, *args: Any, **options: Any) -> Column[Any]:
     return Column(name, *args, nullable=False, **options)
 
@@ -65,6 +80,12 @@ def _id(name: str = "id") -> Column[Any]:
 
 def _part_of(name: str, table: str, **options: Any) -> Column[Any]:
     return _required(name, Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+def _partial(name: str, condition: str, *columns: Any) -> Index:
+    """SQLite uses it only for a query that spells the condition as it does here, and writes true as 1."""
+    sqlite = text(f"{condition} = 1" if condition.isidentifier() else condition)
+    return Index(name, *columns, sqlite_where=sqlite, postgresql_where=text(condition))
 
 
 def _submission() -> list[Column[Any]]:
@@ -79,6 +100,10 @@ def _submission() -> list[Column[Any]]:
         _required("added_at", Moment, index=True),
         _required("moment", Moment, index=True),  # submitted_at, or else added_at
         _required("release", Text),
+        Column("amount", Amount),
+        _required("currency", Text, server_default=""),
+        Column("ordered_at", Moment),
+        Column("case_id", Id, index=True),  # none for the catalogue
     ]
 
 
@@ -89,6 +114,7 @@ state = Table(
     metadata,
     _id(),
     *(_required(name, Id) for name in ("changes", "files", "files_gone", "records", "matches", "reviews", "turns")),
+    *(_required(name, Id, server_default="0") for name in ("events", "ignored")),
 )
 identity = Table("identity", metadata, Column("id", Text, primary_key=True))  # one row, which the store repeats
 uploads = Table("uploads", metadata, Column("digest", Text, primary_key=True), _required("at", Moment))
@@ -158,8 +184,18 @@ matches = Table(
     _required("judgement", JSON),
     _required("found_at", Moment),
     Column("decision", Text),
+    Column("review_id", Id),  # the review that stands, with its reviewer and time
+    Column("reviewer", Words),
+    Column("decided_at", Moment),
+    Column("case_id", Id, index=True),  # of the later photo
+    _required("altered", Boolean, server_default="0"),
+    _required("holds", Boolean, server_default="0"),  # a hold rule fitted it, and it isn't ignored
+    Column("ignored", Id),  # the entry of the ignore list that explains it
     UniqueConstraint("query_id", "reference_id", name="uq_matches_pair"),
     Index("ix_matches_score", "score", "id"),
+    Index("ix_matches_lists", "ignored", "decision", "holds", "relation", "score"),
+    _partial("ix_matches_decided", "decided_at IS NOT NULL", "decided_at"),
+    _partial("ix_matches_reviewer", "reviewer IS NOT NULL", "reviewer", "decided_at"),
 )
 candidates = Table(
     "candidates",
@@ -180,6 +216,8 @@ reviews = Table(
     _required("note", Words),
     _required("at", Moment),
     _required("undo", Boolean),
+    Column("batch", Id, index=True),  # the first of the reviews that were made at once
+    Index("ix_reviews_reviewer", "reviewer", "id"),
 )
 settled = Table(
     "settled",  # a decided pair whose other photo has been forgotten
@@ -191,6 +229,90 @@ settled = Table(
     _required("score", Double),
     _required("decided_at", Moment),
     _required("told", Boolean),
+    _required("holds", Boolean, server_default="0"),
+)
+# `cases.status.refresh` works out all but `intake` and the assignment from the photos, the pairs and the steps.
+cases = Table(
+    "cases",
+    metadata,
+    _id(),  # its first photo's
+    *(_required(name, Words, index=True) for name in ("claim", "customer")),  # as `id_key` gives them
+    Column("sent", JSON(none_as_null=True)),
+    *(_required(name, Words) for name in ("order", "product", "owner", "search")),
+    Column("amount", Amount),
+    _required("stake", Amount),  # the amount or 0, since the two databases sort a NULL differently
+    _required("currency", Text),
+    _required("moment", Moment, index=True),
+    _required("dated", Boolean),
+    _required("week", Integer),  # the ordinal of the moment's Monday
+    _required("added_at", Moment, index=True),
+    *(_required(name, Text) for name in ("intake", "status", "announced", "finding")),
+    _required("queued", Boolean),
+    Column("queued_at", Moment),
+    Column("waited", Double),  # seconds in the queue, once it has left
+    _required("score", Double),
+    *(_required(name, Integer) for name in ("pairs", "undecided", "photos", "unread", "unchecked")),
+    Column("cover", Id),
+    Column("step", Id),  # that of the outcome which stands
+    Column("reviewer", Words),
+    Column("decided_at", Moment),
+    Column("assignee", Words),
+    Column("assigned_until", Moment),
+    Index("ix_cases_status", "status", "moment", "id"),
+    Index("ix_cases_stake", "status", "stake", "score", "id"),
+    Index("ix_cases_weeks", "week", "finding", "status", "currency", "stake", "unchecked"),
+    _partial("ix_cases_waits", "queued_at IS NOT NULL", "week", "queued", "queued_at", "waited"),
+    _partial("ix_cases_queue_stake", "queued", "stake", "score", "id"),
+    _partial("ix_cases_queue_score", "queued", "score", "stake", "id"),
+    _partial("ix_cases_queue_moment", "queued", "moment", "id"),
+    _partial("ix_cases_queue_age", "queued", "queued_at"),
+    _partial("ix_cases_decided", "decided_at IS NOT NULL", "decided_at"),
+    _partial("ix_cases_reviewer", "reviewer IS NOT NULL", "reviewer", "decided_at"),
+    _partial("ix_cases_assignee", "assignee IS NOT NULL", "assignee"),
+)
+steps = Table(
+    "steps",  # a case's outcomes and corrections
+    metadata,
+    _id(),  # from the counter of reviews, so that one number names any note
+    _part_of("case_id", "cases", index=True),
+    _required("kind", Text),
+    Column("outcome", Text),
+    _required("changes", JSON),
+    _required("by", Words),
+    _required("note", Words),
+    _required("at", Moment),
+    _required("batch", Id, index=True),
+    Column("former_customer", Words, index=True),  # the key of the customer that a correction replaced
+)
+events = Table(
+    "events",
+    metadata,
+    _id(),
+    _part_of("case_id", "cases", index=True),
+    Column("match_id", Id, ForeignKey("matches.id", ondelete="CASCADE"), index=True),
+    _required("type", Text),
+    _required("owner", Words),
+    _required("at", Moment),
+    _required("data", JSON),
+    Index("ix_events_owner", "owner", "id"),
+)
+receivers = Table(
+    "receivers",
+    metadata,
+    Column("address", Text, primary_key=True),  # hashed, as it may hold a secret
+    _required("delivered", Id),  # the last event that it has taken
+)
+ignored = Table(
+    "ignored",
+    metadata,
+    _id(),
+    _required("picture", LargeBinary),  # a PNG
+    _required("digest", Text, unique=True),
+    _required("by", Words),
+    _required("note", Words),
+    _required("at", Moment),
+    Column("record_id", Id, ForeignKey("records.id", ondelete="SET NULL"), index=True),  # the photo it was cut from
+    _required("swept", Boolean),  # every pair that was found before it took effect has been held against it
 )
 tokens = Table(
     "tokens",

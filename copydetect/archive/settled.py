@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from copydetect.archive import reviews
 from copydetect.archive.database import Transaction
 from copydetect.archive.schema import candidates, matches, records, settled
 from copydetect.archive.values import Decision, Settled
@@ -17,12 +16,16 @@ def keep(transaction: Transaction, leaving: Collection[int]) -> None:
     ends = matches.c.query_id, matches.c.reference_id
     for gone, staying in (ends, ends[::-1]):
         told = sa.exists().where(candidates.c.record_id == staying, candidates.c.match_id == matches.c.id)
+        held = sa.exists().where(records.c.id == staying, records.c.case_id == matches.c.case_id)
         decided = sa.select(
-            matches.c.id, staying.label("record_id"), matches.c.verdict, matches.c.score, matches.c.decision
-        ).where(gone.in_(leaving), staying.not_in(leaving), matches.c.decision.is_not(None))
-        for pair in transaction.execute(decided.add_columns(told.label("told"))).all():
-            last = reviews.standing(reviews.history(transaction.connection, pair.id))[-1]
-            transaction.insert(settled, [pair._asdict() | {"reviewer": last.reviewer, "decided_at": last.at}])
+            *matches.c["id", "verdict", "score", "decision", "reviewer", "decided_at"],
+            staying.label("record_id"),
+            told.label("told"),
+            sa.and_(matches.c.holds, held).label("holds"),
+        ).where(
+            gone.in_(leaving), staying.not_in(leaving), matches.c.decision.is_not(None), matches.c.ignored.is_(None)
+        )
+        transaction.insert(settled, [pair._asdict() for pair in transaction.execute(decided).all()])
 
 
 def by_record(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[int, list[Settled]]:

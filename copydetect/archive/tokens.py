@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from copydetect.archive.database import Database
-from copydetect.archive.reviews import NotFound
+from copydetect.archive.errors import NotFound
 from copydetect.archive.rows import hashed
 from copydetect.archive.schema import logins, tokens
 from copydetect.archive.values import Login, Role, Token

@@ -110,7 +110,10 @@ def _copy(source: Archive, target: Archive, progress: Progress | None, name: str
 def _require_empty(target: Archive, connection: sa.Connection) -> None:
     """The starter, which a workspace makes live as soon as it is looked at, doesn't count."""
     counters = connection.execute(sa.select(schema.state)).one()
-    others = (connection.execute(sa.select(table).limit(1)).first() for table in (schema.tokens, schema.dataset_photos))
+    others = (
+        connection.execute(sa.select(table).limit(1)).first()
+        for table in (schema.tokens, schema.dataset_photos, schema.ignored)
+    )
     if counters.records > 0 or counters.turns > 1 or any(others):
         raise CopydetectError(f"{target.database.name} holds an archive already: copy into a new one.")
 

@@ -5,17 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any
 
 from copydetect.photos.ids import id_key
 
 if TYPE_CHECKING:
+    from copydetect.archive.cases.values import CaseStep
     from copydetect.decision import Judgement, Verdict
     from copydetect.embedding import Description
     from copydetect.photos import Claim
 
 CATALOGUE = "catalogue"
+
+
+class Unconditional(Enum):
+    ANY = "any"
+
+
+ANY = Unconditional.ANY
+Replaces = int | None | Unconditional  # the id of the decision that its maker saw standing, or None if they saw none
 
 
 def in_utc(moment: datetime) -> datetime:
@@ -88,6 +97,7 @@ class Record:
     shoot: str
     owner: str
     added_at: datetime
+    case_id: int | None = None
 
     @property
     def precedence(self) -> tuple[bool, datetime, int]:
@@ -113,11 +123,14 @@ class Match:
     direction: Direction
     judgement: Judgement
     id: int | None = None
+    ignored: int | None = None  # the entry of the ignore list that is all that the two share
 
     @classmethod
-    def of(cls, query: Claim, reference: Record, judgement: Judgement, id: int | None = None) -> Match:
+    def of(
+        cls, query: Claim, reference: Record, judgement: Judgement, id: int | None = None, ignored: int | None = None
+    ) -> Match:
         claim = reference.claim
-        return cls(reference, Relation.between(query, claim), Direction.between(query, claim), judgement, id)
+        return cls(reference, Relation.between(query, claim), Direction.between(query, claim), judgement, id, ignored)
 
     @property
     def compared(self) -> bool:
@@ -169,6 +182,7 @@ class Review:
     note: str
     at: datetime
     undo: bool = False
+    batch: int = 0  # the id of the first of the reviews that were made at once
 
 
 @dataclass(frozen=True)
@@ -184,6 +198,16 @@ class Pair:
     release: str
     found_at: datetime
     decision: Decision | None = None
+    review: int | None = None  # the id of the one that stands
+    reviewer: str = ""
+    decided_at: datetime | None = None
+    holds: bool = False  # it holds the later photo's claim, until it is rejected
+    ignored: int | None = None
+
+    @property
+    def apart(self) -> bool:
+        """Within one order and with nothing painted on, as when a ticket is reopened."""
+        return self.relation is Relation.SAME_ORDER and not self.judgement.changed
 
     @property
     def reuse(self) -> Record:
@@ -199,7 +223,10 @@ class Pair:
 class MatchFilter:
     """Every field that is set must hold. Claim fields may be on either side of the pair."""
 
-    queue: bool = False  # undecided, and not within one order
+    queue: bool = False  # undecided, and holding a claim
+    same_order: bool = False
+    across: bool = False  # not `Pair.apart`
+    ignored: bool = False  # the ignored pairs, which are otherwise left out
     unrejected: bool = False
     decisions: tuple[Decision | None, ...] = ()  # None stands for undecided
     verdicts: tuple[Verdict, ...] = ()
@@ -211,6 +238,9 @@ class MatchFilter:
     min_score: float = 0.0
     since: datetime | None = None
     until: datetime | None = None
+    reviewer: str = ""
+    decided_since: datetime | None = None
+    decided_until: datetime | None = None
     newest_first: bool = False  # otherwise the most confident first
 
 
@@ -221,8 +251,19 @@ class PairPage:
 
 
 @dataclass(frozen=True)
+class Neighbours:
+    """A pair's place in a list, or the place that it would have. `ahead` counts those before it."""
+
+    ahead: int
+    total: int
+    listed: bool
+    before: int | None
+    after: int | None
+
+
+@dataclass(frozen=True)
 class Links:
-    """The records that unrejected pairs connect, earliest first, and those pairs."""
+    """The records that some pairs connect, earliest first, and those pairs."""
 
     records: tuple[Record, ...]
     pairs: tuple[Pair, ...]
@@ -261,8 +302,9 @@ class Live:
 class Forgotten:
     """`digests` are the photos whose bytes are gone; `kept` counts those that another claim still holds.
 
-    `notes` are the reviews of other pairs that still mention them. `in_log` means that a reader, such as a backup,
-    has kept SQLite from emptying its log of them.
+    `notes` are the reviews of other pairs that still mention them, and `steps` the same of other claims. `ignored` are
+    the entries of the ignore list that were cut from their photos. `in_log` means that a reader, such as a backup, has
+    kept SQLite from emptying its log of them.
     """
 
     records: int = 0
@@ -272,3 +314,5 @@ class Forgotten:
     dataset_versions: tuple[str, ...] = ()
     notes: tuple[Review, ...] = ()
     in_log: bool = False
+    steps: tuple[CaseStep, ...] = ()
+    ignored: tuple[int, ...] = ()

@@ -11,6 +11,7 @@ from copydetect.cli.console import count, note, progress, say
 from copydetect.decision import Verdict
 from copydetect.detector import Detector, Result
 from copydetect.photos import Claim, Entry, Listing
+from copydetect.photos.purchase import purchase_fields
 from copydetect.reports.findings import Link, RunSummary, clusters_of_check
 from copydetect.reports.table import PairTable, claim_fields
 from copydetect.settings import Workspace
@@ -50,7 +51,8 @@ def check(arguments: Namespace) -> int:
 
 
 def _results(detector: Detector, listing: Listing, summary: RunSummary, *, add: bool) -> Iterator[Result]:
-    for result in progress(detector.check(listing.entries, add=add), total=len(listing.entries), label="Checking"):
+    results = detector.check(listing.entries, add=add, short={missing.claim.claim for missing in listing.missing})
+    for result in progress(results, total=len(listing.entries), label="Checking"):
         inputs.tally(summary, result)
         for match in result.uncompared:
             note(f"not compared: {result.entry.id} with {match.reference.name}, whose stored file is lost")
@@ -72,7 +74,7 @@ def _write_rows(table: PairTable, result: Result) -> None:
 
 def _as_json(result: Result) -> dict[str, Any]:
     def photo(name: str, claim: Claim) -> dict[str, Any]:
-        return {"id": name, **claim_fields(claim), "extra": dict(claim.extra)}
+        return {"id": name, **claim_fields(claim), **purchase_fields(claim), "extra": dict(claim.extra)}
 
     matches = [
         {

@@ -41,6 +41,7 @@ def register(subparsers: Any) -> None:
     export.add_argument("--customer", type=_id, required=True, metavar="ID", help="the person who asks")
     export.add_argument("--photos", type=Path, metavar="FOLDER", help="also write their photos to this new folder")
 
+    _add_ignore(subparsers)
     command("verify", "verify", "read every stored file, and name those that are missing or damaged")
     backup = command("backup", "upkeep", "copy the archive to a folder, while it stays in use")
     backup.add_argument("folder", type=Path, metavar="FOLDER", help="a new or empty folder")
@@ -54,6 +55,23 @@ def register(subparsers: Any) -> None:
 
 def _late(module: str, function: str) -> Callable[[argparse.Namespace], int]:
     return lambda arguments: int(getattr(import_module(f"copydetect.cli.{module}"), function)(arguments))
+
+
+def _add_ignore(subparsers: Any) -> None:
+    summary = "list the shop's own pictures and designs, such as a logo, so that sharing one is no match"
+    actions = subparsers.add_parser("ignore", help=summary, description=summary).add_subparsers(
+        title="actions", metavar="ACTION", required=True
+    )
+    add = actions.add_parser("add", help="add pictures, and clear the matches that share nothing else")
+    add.add_argument("pictures", nargs="*", type=_path, metavar="PICTURE", help="a logo, an empty frame, a blank form")
+    add.add_argument("--match", type=int, metavar="N", help="instead, what the two photos of this match share")
+    add.add_argument("--note", default="", metavar="TEXT", help="what it is (default: the file's name)")
+    add.set_defaults(run=_late("ignore", "add"), usage=add.error)
+    show = actions.add_parser("list", help="list the entries, and suggest others from what many customers share")
+    show.set_defaults(run=_late("ignore", "show"))
+    remove = actions.add_parser("remove", help="take an entry off the list; its matches count again")
+    remove.add_argument("id", type=int, metavar="N", help="the entry's number")
+    remove.set_defaults(run=_late("ignore", "remove"))
 
 
 def _add_input(parser: argparse.ArgumentParser, metavar: str) -> None:

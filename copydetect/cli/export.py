@@ -3,14 +3,28 @@
 import json
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
 from typing import Any
 
-from copydetect.archive import Answer, Archive, MatchFilter, Pair, Record, Review, Settled, require_archive
+from copydetect.archive import (
+    Answer,
+    Archive,
+    Case,
+    CaseStep,
+    MatchFilter,
+    Pair,
+    Record,
+    Review,
+    Settled,
+    require_archive,
+)
 from copydetect.cli.console import count, note
 from copydetect.errors import CopydetectError
 from copydetect.photos.formats import PHOTO_SUFFIXES
+from copydetect.photos.ids import id_key
+from copydetect.photos.purchase import purchase_fields
 from copydetect.reports.table import claim_fields
 from copydetect.settings import Workspace
 from copydetect.storage import Damaged
@@ -30,24 +44,44 @@ def export(arguments: Namespace) -> int:
         notes = {review.id: review for review in archive.reviews.mentioning([customer, *claims])}
         for match in (match for photo in photos for match in photo["matches"]):
             notes |= {review.id: review for review in archive.reviews.history(match["id"]) if review.note}
+        cases = list(filter(None, map(archive.cases.of_claim, sorted({id_key(claim) for claim in claims}))))
+        steps = {step.id: step for step in archive.history.mentioning([customer, *claims])}
+        steps |= {step.id: step for case in cases for step in archive.history.of(case.id) if step.note}
         held = {
             "customer": customer,
             "exported_at": datetime.now(UTC),
             "photos": photos,
-            "notes": [_note(notes[id]) for id in sorted(notes)],
+            "claims": [_claim(archive, case) for case in cases],
+            "corrected_away": [{"at": step.at} for step in archive.history.naming(customer)],
+            "notes": [*(_note(notes[id]) for id in sorted(notes)), *(_step_note(steps[id]) for id in sorted(steps))],
             "dataset_versions": archive.datasets.holding(customer, claims),
         }
     print(json.dumps(held, indent=2, default=datetime.isoformat))
     note(f"The archive holds {count(len(photos), 'photo')} of customer {customer}.")
-    if notes:
-        note(f"Read the {count(len(notes), 'note')} before you hand this over: a reviewer may have named someone else.")
+    if written := len(notes) + len(steps):
+        note(f"Read the {count(written, 'note')} before you hand this over: a reviewer may have named someone else.")
     return 1 if None in files.values() else 0
 
 
 def _pairs(archive: Archive, customer: str, claims: set[str]) -> list[Pair]:
     filters = [MatchFilter(customer=customer), *(MatchFilter(claim=claim) for claim in claims)]
+    filters += [replace(which, ignored=True) for which in filters]
     found = {pair.id: pair for which in filters for pair in archive.matches.all(which)}
     return [found[id] for id in sorted(found)]
+
+
+def _claim(archive: Archive, case: Case) -> dict[str, Any]:
+    """A correction's former customer is somebody else, and a later match's claim somebody else's."""
+    history = [
+        {"at": step.at, "kind": step.kind, "outcome": step.outcome, "changes": _own_changes(step)}
+        for step in archive.history.of(case.id)
+    ]
+    events = [{"at": one.at, "type": one.type, "status": one.data["status"]} for one in archive.events.of(case.id)]
+    return {"claim": case.claim, "status": case.status, "history": history, "events": events}
+
+
+def _own_changes(step: CaseStep) -> dict[str, list[Any]]:
+    return step.changes | ({"customer": [None, None]} if "customer" in step.changes else {})
 
 
 def _write_photos(archive: Archive, answers: Sequence[Answer], folder: Path) -> dict[int, str | None]:
@@ -75,6 +109,7 @@ def _photo(answer: Answer, pairs: Sequence[Pair], files: dict[int, str | None]) 
     return {
         "name": answer.name,
         **claim_fields(answer.claim),
+        **purchase_fields(answer.claim),
         "extra": dict(answer.claim.extra),
         "added_at": record and record.added_at,
         "sha256": record and record.digest,
@@ -88,7 +123,13 @@ def _photo(answer: Answer, pairs: Sequence[Pair], files: dict[int, str | None]) 
 
 def _match(pair: Pair) -> dict[str, Any]:
     summary = {"verdict": pair.judgement.verdict, "score": pair.judgement.score, "decision": pair.decision}
-    return {"id": pair.id, **summary, "relation": pair.relation, "reasons": pair.judgement.reasons}
+    return {
+        "id": pair.id,
+        **summary,
+        "relation": pair.relation,
+        "reasons": pair.judgement.reasons,
+        "ignored": bool(pair.ignored),
+    }
 
 
 def _settled(match: Settled) -> dict[str, Any]:
@@ -98,3 +139,7 @@ def _settled(match: Settled) -> dict[str, Any]:
 
 def _note(review: Review) -> dict[str, Any]:
     return {"id": review.id, "match": review.match_id, "at": review.at, "text": review.note}
+
+
+def _step_note(step: CaseStep) -> dict[str, Any]:
+    return {"id": step.id, "match": None, "at": step.at, "text": step.note}

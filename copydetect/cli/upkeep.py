@@ -49,6 +49,13 @@ def _after_forgetting(forgotten: archive.Forgotten, workspace: Workspace) -> Non
     for review in forgotten.notes:
         say(f"A note by {review.reviewer} on match {review.match_id} still mentions them: {review.note}")
         say(f"  To delete it: copydetect forget --note {review.id}")
+    for step in forgotten.steps:
+        say(f"A note by {step.by} on case {step.case_id} still mentions them: {step.note}")
+        say(f"  To delete it: copydetect forget --note {step.id}")
+    for id in forgotten.ignored:
+        say(
+            f"Entry {id} of the ignore list was cut from one of the photos. To delete it: copydetect ignore remove {id}"
+        )
     if forgotten.in_log:
         say(_IN_LOG)
 

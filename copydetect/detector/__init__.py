@@ -2,7 +2,8 @@
 
 from copydetect.archive import Superseded
 from copydetect.detector.detector import Detector
+from copydetect.detector.ignoring import Unignorable
 from copydetect.detector.promotion import CheckFailed
 from copydetect.detector.results import Group, Result, Retrieved, Scan, Status
 
-__all__ = ["CheckFailed", "Detector", "Group", "Result", "Retrieved", "Scan", "Status", "Superseded"]
+__all__ = ["CheckFailed", "Detector", "Group", "Result", "Retrieved", "Scan", "Status", "Superseded", "Unignorable"]

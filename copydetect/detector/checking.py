@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from copydetect.archive import CATALOGUE, Candidate, Match, Record, verdict_of
+from copydetect.archive.answers import heeded
 from copydetect.archive.holders import Asker
 from copydetect.decision import Judgement, Subject, Verdict
 from copydetect.detector.candidates import ALIKE, CANDIDATES, Shortlist, find_candidates
@@ -56,10 +57,11 @@ class Checking:
             try:
                 wanted = job.description.sufficient and self._claim.source != CATALOGUE
                 matches = self._matches(job.description) if wanted else ()
+                matches = self.runtime.ignoring.marked(job.pixels, matches)
             except UnreadablePhoto as error:  # its file has gone since it was read
                 return result(Verdict.UNREADABLE, error=error.cause, release=release)
             if not standing:
-                return result(verdict_of(matches, otherwise), matches, release=release)
+                return result(verdict_of(told := heeded(matches), otherwise), told, release=release)
             with timed("store", job):
                 answer = answers.store(standing.record, matches, otherwise, release)
         new = bool(standing and standing.new)

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from copydetect.archive import Archive, Forgotten, Live, MatchFilter
+from copydetect.archive import Archive, Forgotten, Ignored, Live, MatchFilter, Pair
 from copydetect.decision import Verdict
 from copydetect.detector import promotion, rechecking, upkeep
 from copydetect.detector.checking import Checking
+from copydetect.detector.closing import closing
 from copydetect.detector.grouping import groups_of, originals_first
 from copydetect.detector.intake import Intake, Job, timed
 from copydetect.detector.loading import load_release
@@ -46,6 +47,8 @@ class Detector:
             on_failure.enter_context(detector)
             if workspace.settings.archive.starter and not release:
                 detector._begin_with_starter()
+            for address in workspace.settings.webhooks.keys:  # so that a command's events wait for the service
+                detector.archive.events.subscribe(address)
             on_failure.pop_all()
         return detector
 
@@ -110,15 +113,23 @@ class Detector:
             yield from (_added(job, intake.release.id if intake.release else "") for job in jobs)
 
     def check(
-        self, entries: Iterable[Entry], *, add: bool = False, owner: str = "", exhaustive: bool = False
+        self,
+        entries: Iterable[Entry],
+        *,
+        add: bool = False,
+        owner: str = "",
+        exhaustive: bool = False,
+        short: Collection[str] = (),
     ) -> Iterator[Result]:
         """Compare each photo with the archive, all by one release.
 
         With `add`, a photo joins the archive and is compared with those that joined before it. Its answer and its
-        flagged pairs are kept, and the same record sent again gets that answer.
+        flagged pairs are kept, and the same record sent again gets that answer. A claim's status is settled after its
+        last photo; those that are `short` of a file which never got here are incomplete.
         """
         checks = self._checks(entries, add=add, owner=owner, exhaustive=exhaustive)
-        return self._runtime.workers.map(Checking.result, checks, ahead=4)
+        results = self._runtime.workers.map(Checking.result, checks, ahead=4)
+        return closing(self.archive, entries, results, short) if add and not self._folder else results
 
     def retrieve(self, entries: Iterable[Entry], *, exact: bool = False) -> Iterator[Retrieved]:
         """The candidates that `check` would judge. With `exact`, all vectors are read into memory, uncompressed."""
@@ -135,6 +146,16 @@ class Detector:
         groups = groups_of(self.archive.matches.all(MatchFilter()))
         unreadable, insufficient = map(tuple, apart.values())
         return Scan(len(ordered), groups, unreadable, insufficient, self.release.id)
+
+    def ignore(self, photo: Photo, by: str, note: str = "") -> Ignored:
+        """Put one of the shop's own pictures on the ignore list, and clear the pairs that share nothing else."""
+        return self._swept(self._runtime.ignoring.add(photo, by, note))
+
+    def ignore_shared(self, pair: Pair, by: str, note: str = "") -> Ignored:
+        """The same for what a pair's two photos share."""
+        id = self._runtime.ignoring.add_shared(pair, by, note)
+        self.archive.ignored.clear(id, [pair.id])
+        return self._swept(id)
 
     def forget(self, *, claim: str = "", customer: str = "") -> Forgotten:
         return self._dropped(self.archive.forget(claim=claim, customer=customer))
@@ -227,6 +248,11 @@ class Detector:
             with timed("search", *jobs):
                 searcher = self._runtime.searcher(release, exact=exact)
             yield from (Checking(self._runtime, searcher, job, add, exhaustive) for job in jobs)
+
+    def _swept(self, entry: int) -> Ignored:
+        if release := self._release_if_any():
+            self._runtime.sweep(release, entry)
+        return self.archive.ignored.get(entry)
 
     def _dropped(self, forgotten: Forgotten) -> Forgotten:
         self._runtime.forget(forgotten.digests)

@@ -16,6 +16,7 @@ from cachetools import LRUCache
 from copydetect.archive import Archive
 from copydetect.archive.changes import LogPosition
 from copydetect.detector.follower import Follower
+from copydetect.detector.ignoring import Ignoring
 from copydetect.detector.loading import load_release
 from copydetect.detector.pixels import LOST, Pixels
 from copydetect.detector.sharding import Sharding
@@ -50,6 +51,7 @@ class Runtime:
     def __init__(self, archive: Archive, settings: Settings) -> None:
         self.archive, self.settings = archive, settings
         self.pixels = Pixels(archive)
+        self.ignoring = Ignoring(archive, self.pixels)
         self.sharding = Sharding(archive, settings.index)
         self.workers = Workers(settings.detection.threads)
         self._releases: LRUCache[str, Release] = LRUCache(_KEPT)
@@ -119,6 +121,12 @@ class Runtime:
         if parts == 1:
             vectors.mark_complete(encoder, *span)
         return count
+
+    def sweep(self, release: Release, entry: int) -> None:
+        """Clear the pairs that an entry of the ignore list explains."""
+        [description] = release.describe([self.ignoring.picture(entry)], True)
+        if description.sufficient:
+            self.ignoring.sweep(entry, description, self.searcher(release).index)
 
     def note_growth(self, encoder: str) -> None:
         """Now and then, have the index grow in the background."""

@@ -1,18 +1,21 @@
 """Keeping the archive's derived parts ready and small, and telling what is out of step."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from more_itertools import chunked
 
-from copydetect.archive import Archive, Live
+from copydetect.archive import Archive, Live, NotFound
 from copydetect.archive.database import PAGE
 from copydetect.detector import promotion
 from copydetect.detector.rechecking import recheck
 from copydetect.detector.results import Status
 from copydetect.detector.runtime import Runtime
+from copydetect.photos import UnreadablePhoto
 from copydetect.storage import Damaged, Missing
 
+_UNDER_WAY = timedelta(seconds=30)  # from a check's look at the ignore list until its answer is stored
 _SAMPLE = 20  # photos that `status` reads; `verify` reads them all
 
 
@@ -30,6 +33,17 @@ def maintain(runtime: Runtime) -> None:
                     runtime.embed(runtime.release(turn.release))
                 runtime.sharding.grow(turn.encoder, wait=False)
             recheck(runtime)
+            _sweep_again(runtime)
+
+
+def _sweep_again(runtime: Runtime) -> None:
+    """For the checks that were under way as an entry joined the ignore list, and a sweep that was cut short."""
+    archive = runtime.archive
+    for id in archive.ignored.unswept(datetime.now(UTC) - _UNDER_WAY):
+        with suppress(NotFound, UnreadablePhoto):  # removed a moment ago; or damaged, which `verify` tells
+            if live := archive.releases.live():
+                runtime.sweep(runtime.release(live.release), id)
+                archive.ignored.swept(id)
 
 
 def tidy(runtime: Runtime, grace: timedelta) -> None:

@@ -4,12 +4,14 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
 from copydetect.errors import CopydetectError
 from copydetect.photos.limits import MAX_FIELD_LENGTH
 
 TEXT_FIELDS = ("claim", "customer", "order", "product", "category")
+PURCHASE_FIELDS = ("amount", "currency", "ordered_at")
 SOURCES = ("claim", "catalogue")
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -26,15 +28,18 @@ class Claim:
     submitted_at: datetime | None = None
     source: str = "claim"
     extra: Mapping[str, str] = field(default_factory=dict, hash=False)
+    amount: Decimal | None = None
+    currency: str = ""  # its ISO 4217 code
+    ordered_at: datetime | None = None
 
     def __post_init__(self) -> None:
         for name in TEXT_FIELDS:
             check_field(name, getattr(self, name))
         if self.source not in SOURCES:
             raise CopydetectError(f"source is {self.source[:40]!r}, but must be 'claim' or 'catalogue'")
-        if self.submitted_at is not None:
-            moment = self.submitted_at if self.submitted_at.tzinfo else self.submitted_at.replace(tzinfo=UTC)
-            object.__setattr__(self, "submitted_at", moment.astimezone(UTC))
+        for name in ("submitted_at", "ordered_at"):
+            if moment := getattr(self, name):
+                object.__setattr__(self, name, moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
 
     def precedence(self, undated: datetime = _NEVER) -> tuple[bool, datetime]:
         """Sorts the likeliest original first: the catalogue's, then the earliest. `undated` stands in for no date."""

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from copydetect.errors import CopydetectError, Unclear
 from copydetect.photos import columns, formats
-from copydetect.photos.claim import TEXT_FIELDS, Claim
+from copydetect.photos.claim import PURCHASE_FIELDS, TEXT_FIELDS, Claim
 from copydetect.photos.dates import DateColumn
 from copydetect.photos.fields import read_moment, read_source
 from copydetect.photos.ids import means_nothing, read_id
 from copydetect.photos.options import ListingOptions
+from copydetect.photos.purchase import Purchases, purchase_names
 from copydetect.photos.tables import read_table
 from copydetect.photos.workbooks import Cell
 
@@ -48,7 +49,7 @@ def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[M
         found = columns.find_columns(table.header, mapped)
         columns.check_columns(table.header, found, mapped)
         photos = found.pop("photo")
-        single = {field: positions[0] for field, positions in found.items()}
+        single = {field: positions[0] for field, positions in found.items() if field not in PURCHASE_FIELDS}
         extra = _extra_columns(table.header, {*photos, *single.values()})
         rows = [
             (number, cells, filled)
@@ -68,7 +69,8 @@ def read_manifest(path: Path, options: ListingOptions, name: str = "") -> list[M
                 named, labels = zip(*(_photo(cells[at], table.noted.get((number, at))) for at in filled), strict=True)
                 shoot = read_id("shoot", fields.get("shoot", ""))
                 listed.append(ManifestRow(number, named, labels, _claim(fields, others, dates), shoot))
-        return listed
+        purchases = Purchases(purchase_names(extra, mapped), [row.claim.extra for row in listed], options)
+        return [replace(row, claim=purchases.read(row.claim)) for row in listed]
 
 
 def read_same_scene(path: Path, options: ListingOptions) -> list[tuple[str, str]]:

@@ -8,10 +8,10 @@ from datetime import tzinfo
 from pathlib import Path
 
 from copydetect.errors import CopydetectError
-from copydetect.photos.claim import TEXT_FIELDS
+from copydetect.photos.claim import PURCHASE_FIELDS, TEXT_FIELDS
 from copydetect.photos.date_order import DATE_ORDERS, DateOrder
 
-FIELDS = ("photo", *TEXT_FIELDS, "submitted_at", "source", "shoot")
+FIELDS = ("photo", *TEXT_FIELDS, "submitted_at", "source", "shoot", *PURCHASE_FIELDS)
 
 
 @dataclass(frozen=True)

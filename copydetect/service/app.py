@@ -13,6 +13,7 @@ from copydetect.service.envelope import Envelope
 from copydetect.service.problems import MEDIA_TYPE, Problem, handle_problems
 from copydetect.service.state import Service
 from copydetect.service.upkeep import upkeep
+from copydetect.service.webhooks import webhooks
 from copydetect.settings import Workspace
 
 
@@ -30,8 +31,12 @@ def create_app(workspace: Workspace, detector: Detector | None = None) -> FastAP
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with nullcontext(detector) if detector else Detector.open(workspace) as opened, upkeep(opened):
-            app.state.service = Service(opened, workspace.settings.service)
+        with (
+            nullcontext(detector) if detector else Detector.open(workspace) as opened,
+            upkeep(opened),
+            webhooks(opened.archive, workspace.settings.webhooks),
+        ):
+            app.state.service = Service(opened, workspace.settings.service, tuple(workspace.settings.webhooks.keys))
             yield
 
     problem = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}

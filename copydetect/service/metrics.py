@@ -21,6 +21,7 @@ class Metrics:
         self.photos = Counter("copydetect_photos", "Photos answered", ["verdict"], registry=registry)
         self.pending = Gauge("copydetect_pending_requests", "Requests being judged, or waiting", registry=registry)
         self.queue = Gauge("copydetect_review_queue", "Matches that await a reviewer", registry=registry)
+        self.backlog = Gauge("copydetect_webhook_backlog", "Events that the slowest receiver is due", registry=registry)
         self.release = Info("copydetect_release", "The live release", registry=registry)
 
     def count(self, result: Result) -> None:

@@ -32,6 +32,7 @@ def readiness(service: TheService) -> dict[str, str]:
 def metrics(service: TheService) -> Response:
     """This process's metrics, in Prometheus's text format."""
     service.metrics.queue.set(service.archive.matches.count(MatchFilter(queue=True)))
+    service.metrics.backlog.set(max(map(service.archive.events.backlog, service.receivers), default=0))
     if live := service.archive.releases.live():
         service.metrics.release.info({"release": live.release, "version": live.version})
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -11,7 +11,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from copydetect.archive import NotFound
+from copydetect.archive import NotFound, Stale
+from copydetect.detector import Unignorable
 from copydetect.errors import CopydetectError
 from copydetect.service.rendering import render
 from copydetect.storage import Missing, Unavailable
@@ -60,6 +61,11 @@ def handle_problems(app: FastAPI) -> None:
     @app.exception_handler(Missing)
     async def gone(request: Request, error: CopydetectError) -> Response:
         return respond(request, 404, "It isn't in the archive: it may have been forgotten.")
+
+    @app.exception_handler(Stale)
+    @app.exception_handler(Unignorable)
+    async def declined(request: Request, error: CopydetectError) -> Response:
+        return respond(request, 409 if isinstance(error, Stale) else 422, str(error))
 
     # A request is validated before it reaches the detector, so what the detector refuses is no fault of the client's.
     @app.exception_handler(Unavailable)

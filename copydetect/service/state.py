@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 
 class Service:
-    def __init__(self, detector: Detector, settings: ServiceSettings) -> None:
+    def __init__(self, detector: Detector, settings: ServiceSettings, receivers: tuple[str, ...] = ()) -> None:
+        self.receivers = receivers  # of webhooks
         self.detector = detector
         self.archive = detector.archive
         self.settings = settings
@@ -58,9 +59,7 @@ class Service:
         raise HTTPException(404, f"There is no photo {id}. Its claim may have been forgotten.")
 
     def undo(self, id: int, reviewer: str) -> Review:
-        if self.pair(id).decision is None:
-            raise HTTPException(409, f"Match {id} has no decision to undo.")
-        return self.archive.reviews.undo(id, reviewer)
+        return self.archive.reviews.undo(self.pair(id).id, reviewer)
 
     def photos(self, pair: Pair) -> tuple[Photo, Photo]:
         """The A and B of the pair's judgement."""

@@ -16,6 +16,7 @@ from copydetect.settings.detection import DetectionSettings
 from copydetect.settings.lifecycle import GateSettings, LifecycleSettings, MonitorSettings
 from copydetect.settings.service import ServiceSettings
 from copydetect.settings.stores import ArchiveSettings, IndexSettings, StorageSettings
+from copydetect.settings.webhooks import WebhookSettings
 
 FILE_NAME = "copydetect.toml"
 _PREFIX = "COPYDETECT_"
@@ -31,6 +32,7 @@ class Settings(BaseModel):
     storage: StorageSettings = Field(default_factory=StorageSettings)
     index: IndexSettings = Field(default_factory=IndexSettings)
     service: ServiceSettings = Field(default_factory=ServiceSettings)
+    webhooks: WebhookSettings = Field(default_factory=WebhookSettings)
     lifecycle: LifecycleSettings = Field(default_factory=LifecycleSettings)
     gate: GateSettings = Field(default_factory=GateSettings)
     monitor: MonitorSettings = Field(default_factory=MonitorSettings)
@@ -85,7 +87,8 @@ def _read_settings(file: Path, environment: Mapping[str, str]) -> Settings:
         place = tuple(map(str, problem["loc"][:2]))
         origin = next((name for key, name in origins.items() if key[: len(place)] == place), file)
         # The value stays out of the message, and of its traceback: it may hold a password.
-        cause = _unknown(place) if problem["type"] == "extra_forbidden" else f"{'.'.join(place)}: {problem['msg']}"
+        message = problem["msg"].removeprefix("Value error, ")
+        cause = _unknown(place) if problem["type"] == "extra_forbidden" else f"{'.'.join(place)}: {message}"
         raise CopydetectError(f"{origin}: {cause}") from None
 
 

@@ -8,15 +8,18 @@ import tempfile
 import time
 import uuid
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
 import pytest
 
-from copydetect.archive import Archive, Role, uploads
+from copydetect.archive import Archive, Match, Role, uploads
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival
+from copydetect.decision import Judgement, Verdict
 from copydetect.photos import Claim, Entry
+from copydetect.photos.purchase import with_purchase
 from copydetect.settings import Workspace
 from pipelines.servers.processes import HOST, START_SECONDS, Processes, free_port
 
@@ -217,3 +220,29 @@ def client_of():
         return TestClient(create_app(workspace, detector), headers={"Authorization": f"Bearer {token}"})
 
     return client_of
+
+
+@pytest.fixture
+def archive(bare):
+    with Archive.open(bare) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def send():
+    """Stores a checked photo of a claim that is a copy of these records, without the networks. Gives the record."""
+
+    def send(archive, claim, *like, score=0.9, changed=(), last=True, owner="shop", day=None, **fields):
+        extra = {name: fields.pop(name) for name in ("amount", "currency") if name in fields}
+        at = day and datetime(2026, 3, 1, tzinfo=UTC) + timedelta(day)
+        claimed = with_purchase(Claim(claim, submitted_at=at, extra=extra, **{"customer": f"{claim}-buyer"} | fields))
+        put_photo(archive.store, digest := digest_of(data := uuid.uuid4().bytes), data)
+        arrival = Arrival(Entry(f"{claim}.jpg", data, claimed), digest, (4, 3), None)
+        record = archive.records.add([arrival], "", owner=owner, to_check=True)[0].record
+        found = [Match.of(claimed, other, Judgement(Verdict.COPY, score, changed=changed)) for other in like]
+        archive.answers.store(record, found, Verdict.DISTINCT, "release")
+        if last:
+            archive.cases.close([claim])
+        return record
+
+    return send

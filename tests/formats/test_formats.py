@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from copydetect.archive import Decision, MatchFilter, Role
+from copydetect.archive import CaseFilter, ClaimStatus, Decision, MatchFilter, Role
 from copydetect.decision import Verdict
 from copydetect.detector import Detector
 from copydetect.photos import Entry
@@ -36,6 +36,12 @@ def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
         (review,) = archive.reviews.history(expected["reviewed"])
         assert (review.decision, review.reviewer, review.note) == (Decision.CONFIRMED, "reviewer", "the same dent")
         assert archive.tokens.verify(expected["token"]).role == Role.SUBMIT
+
+        held = {pair.reuse.claim.claim for pair in archive.matches.all(MatchFilter(across=True))}
+        pending = archive.cases.page(CaseFilter(statuses=(ClaimStatus.PENDING,)), limit=500)
+        assert held - {*expected.get("outcomes", ())} <= {case.claim for case in pending} <= held | {"settled"}
+        assert archive.matches.get(expected["reviewed"]).review == review.id
+        assert archive.cases.mend() == 0
 
         answers = archive.answers.of_customer("eva@example.com")
         assert [pair.id for answer in answers for pair in answer.settled] == expected.get("settled", [])

@@ -23,6 +23,22 @@ API = {
     "GET /v1/matches/{id}": REVIEW,
     "POST /v1/matches/{id}/reviews": REVIEW,
     "POST /v1/matches/{id}/undo": REVIEW,
+    "GET /v1/matches/{id}/group": REVIEW,
+    "POST /v1/reviews": REVIEW,
+    "PATCH /v1/claims/{claim}": ANY,
+    "POST /v1/claims/{claim}/outcome": REVIEW,
+    "GET /v1/events": ANY,
+    "GET /v1/cases": REVIEW,
+    "POST /v1/cases/next": REVIEW,
+    "GET /v1/rules": REVIEW,
+    "POST /v1/rules/preview": ADMIN,
+    "PUT /v1/rules": ADMIN,
+    "GET /v1/ignored": REVIEW,
+    "GET /v1/ignored/suggestions": REVIEW,
+    "POST /v1/ignored": REVIEW,
+    "POST /v1/matches/{id}/ignore": REVIEW,
+    "GET /v1/ignored/{id}/picture": REVIEW,
+    "DELETE /v1/ignored/{id}": REVIEW,
     "DELETE /v1/claims/{claim}": ADMIN,
     "DELETE /v1/customers/{customer}": ADMIN,
 }
@@ -68,6 +84,13 @@ def test_every_route_with_every_role(service, match, photo, role):
         "/v1/check": {"files": {"photos": file}},
         "/v1/compare": {"files": {"a": file, "b": file}},
         "/v1/matches/{id}/reviews": {"json": {"decision": "unsure"}},
+        "/v1/reviews": {"json": {"decision": "unsure", "matches": [{"id": match["id"]}]}},
+        "/v1/claims/{claim}": {"json": {"product": "mug"}},
+        "/v1/claims/{claim}/outcome": {"json": {"outcome": "waiting"}},
+        "/v1/rules": {"json": {"rules": [{}]}},
+        "/v1/rules/preview": {"json": {"rules": []}},
+        "/v1/ignored": {"files": {"photo": file}},
+        "/v1/matches/{id}/ignore": {"json": {}},
         "/pairs/{id}/review": {"data": {"csrf": csrf, "decision": "unsure"}},
         "/check": {"data": {"csrf": csrf}, "files": {"photos": file}},
         "/login": {"data": {"token": service.token(role) if role else ""}},
@@ -76,8 +99,9 @@ def test_every_route_with_every_role(service, match, photo, role):
     for route, roles in (API | PAGES).items():
         method, pattern = route.split()
         id = match["reference"]["id"] if "photos" in pattern else match["id"]
-        path = pattern.format(id=id, claim="C1" if method == "GET" else "nobody", customer="nobody")
-        body = bodies.get(pattern, {"data": {"csrf": csrf}}) if method == "POST" else {}
+        id = max(service.archive.ignored.ids(), default=1) if "ignored/" in pattern else id
+        path = pattern.format(id=id, claim="nobody" if method == "DELETE" else "C1", customer="nobody")
+        body = bodies.get(pattern, {"data": {"csrf": csrf}}) if method in ("POST", "PUT", "PATCH") else {}
         answer = (bearer if route in API else browser).request(method, path, **body)
         to_login = answer.headers.get("location", "").startswith("/login") and not answer.headers.get("set-cookie")
         got[route] = "log in" if to_login else "allowed" if answer.status_code < 400 else answer.status_code

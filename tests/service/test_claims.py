@@ -46,6 +46,8 @@ def test_sending_a_claim_again_changes_nothing_and_more_photos_can_join(service,
         f"/v1/matches/{answer['photos'][0]['matches'][0]['id']}/reviews", json={"decision": "rejected"}
     )
 
+    assert answer["status"] == "pending"
+    answer["status"] = "incomplete"  # nothing holds it now, but c.jpg was never read
     assert service.submit("2026/C 2", *photos, customer="ada", ticket="T-9") == answer
     assert service.client("submit").get("/v1/claims/2026%2FC%202").json() == answer
     assert service.archive.records.count() == 4

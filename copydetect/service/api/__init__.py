@@ -1,5 +1,5 @@
 """The HTTP API, under /v1."""
 
-from copydetect.service.api import claims, matches, pictures
+from copydetect.service.api import cases, claims, events, ignored, matches, pictures
 
-ROUTERS = (*claims.ROUTERS, *matches.ROUTERS, *pictures.ROUTERS)
+ROUTERS = tuple(router for part in (claims, cases, events, matches, ignored, pictures) for router in part.ROUTERS)

@@ -1,15 +1,17 @@
 """The bodies of requests."""
 
-from typing import Any, Self
+import re
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from copydetect.archive import Decision
+from copydetect.archive import ANY, ClaimOutcome, Decision, Replaces
 from copydetect.errors import CopydetectError
 from copydetect.photos import Claim
 from copydetect.photos.columns import find_columns
 from copydetect.photos.fields import read_moment, read_source
 from copydetect.photos.limits import MAX_CELL_LENGTH, MAX_FIELD_LENGTH, MAX_PHOTOS_PER_CLAIM
+from copydetect.photos.purchase import with_purchase
 from copydetect.service.fields import ClaimField, Note, Source, SubmittedAt, Upload, storable
 
 
@@ -53,7 +55,7 @@ class PhotosToCheck(BaseModel):
 
     def to_claim(self) -> Claim:
         extra = self.model_extra or {}
-        return Claim(**self.model_dump(exclude={"photos", *extra}), extra=extra)
+        return with_purchase(Claim(**self.model_dump(exclude={"photos", *extra}), extra=extra))
 
 
 def _could_be(field: str, text: str) -> bool:
@@ -90,8 +92,69 @@ class PhotosToCompare(BaseModel):
     b: Upload
 
 
-class NewReview(BaseModel):
+class _Replacing(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    replaces: int | None = Field(
+        None, description="The id of the decision that stands, or null for none: 409 if that is stale. Optional"
+    )
+
+    @property
+    def seen(self) -> Replaces:
+        return self.replaces if "replaces" in self.model_fields_set else ANY
+
+
+class NewReview(_Replacing):
     decision: Decision
     note: Note = ""
+
+
+class MatchToReview(_Replacing):
+    id: int
+
+
+class NewReviews(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    matches: list[MatchToReview] = Field(min_length=1)
+    decision: Decision
+    note: Note = ""
+
+
+class NewOutcome(_Replacing):
+    outcome: ClaimOutcome
+    note: Note = ""
+
+
+def _as_written(value: object) -> object:
+    """A JSON number's point is a decimal mark, however many digits follow it."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    return f"{value}0" if re.fullmatch(r"-?\d+\.\d{3}", str(value)) else str(value)
+
+
+FurtherName = Annotated[str, Field(min_length=1, max_length=MAX_FIELD_LENGTH), AfterValidator(storable)]
+FurtherText = Annotated[str, AfterValidator(storable)]
+
+
+class Correction(BaseModel):
+    """The fields to change, on all of a claim's photos. Null or an empty text clears one."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    customer: ClaimField | None = None
+    order: ClaimField | None = None
+    product: ClaimField | None = None
+    category: ClaimField | None = None
+    submitted_at: SubmittedAt = None
+    amount: Annotated[FurtherText | None, BeforeValidator(_as_written, json_schema_input_type=str | float | None)] = (
+        None
+    )
+    currency: FurtherText | None = None
+    ordered_at: FurtherText | None = None
+    extra: dict[FurtherName, FurtherText | None] = Field({}, description="Further fields; the others stay")
+    note: Note = Field("", description="Why, for the history")
+
+    def changes(self) -> dict[str, Any]:
+        given = self.model_dump(include=self.model_fields_set - {"note"})
+        return {name: "" if value is None and name != "submitted_at" else value for name, value in given.items()}

@@ -8,8 +8,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from copydetect.service.access import REVIEWERS, Caller
-from copydetect.service.api.inputs import NewReview
-from copydetect.service.api.outputs import MatchPage, Review, ReviewedMatch, StoredMatch
+from copydetect.service.api.inputs import NewReview, NewReviews
+from copydetect.service.api.outputs import MadeReviews, MatchGroup, MatchPage, Review, ReviewedMatch, StoredMatch
 from copydetect.service.export import export
 from copydetect.service.listing import MatchListing, Offset
 from copydetect.service.routing import Id, router
@@ -63,7 +63,22 @@ def read_match(id: Id, service: TheService, caller: Caller) -> ReviewedMatch:
 @reviewing.post("/v1/matches/{id}/reviews")
 def review_match(id: Id, review: NewReview, service: TheService, caller: Caller) -> Review:
     """Records a decision under the token's name. It replaces any earlier one, which stays in the history."""
-    return Review.of(service.archive.reviews.decide(id, review.decision, caller.name, review.note))
+    return Review.of(service.archive.reviews.decide(id, review.decision, caller.name, review.note, review.seen))
+
+
+@reviewing.get("/v1/matches/{id}/group")
+def read_group(id: Id, service: TheService, caller: Caller) -> MatchGroup:
+    """The pair, and those that lead from its photos to others and on from there, but not through the catalogue."""
+    group = service.archive.matches.group(service.pair(id).reuse.id)
+    return MatchGroup(matches=[StoredMatch.of_pair(pair, caller) for pair in group.pairs], truncated=group.truncated)
+
+
+@reviewing.post("/v1/reviews")
+def review_matches(review: NewReviews, service: TheService, caller: Caller) -> MadeReviews:
+    """One decision for several pairs, such as a group's. If one is stale or gone, none is decided."""
+    seen = {match.id: match.seen for match in review.matches}
+    made = service.archive.reviews.decide_all(seen, review.decision, caller.name, review.note)
+    return MadeReviews(reviews=list(map(Review.of, made)))
 
 
 @reviewing.post("/v1/matches/{id}/undo")

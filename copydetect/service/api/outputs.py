@@ -7,7 +7,8 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from copydetect import archive, decision
-from copydetect.archive import Decision, Direction, Relation, Token
+from copydetect.archive import ClaimOutcome, ClaimStatus, Decision, Direction, Relation, Token
+from copydetect.archive.cases.values import StepKind
 from copydetect.decision import Verdict
 from copydetect.service.access import REVIEWERS, may_see
 
@@ -28,10 +29,14 @@ class Photo(BaseModel):
     source: str
     extra: dict[str, str] = Field(description="The further fields; empty to a submit token that didn't send them")
     picture: str = Field(description="The picture's path")
+    amount: float | None = Field(description="Like the next two, it is read from `extra`, and hidden where that is")
+    currency: str = Field(description="Its ISO 4217 code; empty if unknown")
+    ordered_at: datetime | None
 
     @classmethod
     def of(cls, record: archive.Record, caller: Token) -> Self:
-        fields = vars(record.claim) | {"extra": record.claim.extra if may_see(caller, record.owner) else {}}
+        hidden = {"extra": {}, "amount": None, "currency": "", "ordered_at": None}
+        fields = vars(record.claim) | ({} if may_see(caller, record.owner) else hidden)
         return cls(id=record.id, name=record.name, picture=f"/v1/photos/{record.id}", **fields)
 
 
@@ -84,10 +89,15 @@ class StoredMatch(Match):
     release: str
     found_at: datetime
     decision: Decision | None
+    review: int | None = Field(description="The id of the review that stands, for the next one's `replaces`")
+    holds: bool = Field(description="It holds the later photo's claim, unless it is rejected")
+    ignored: int | None = Field(description="The entry of the ignore list that has cleared it")
 
     @classmethod
     def of_pair(cls, pair: archive.Pair, caller: Token, **more: Any) -> Self:
-        more |= {"release": pair.release, "found_at": pair.found_at, "decision": pair.decision}
+        more |= {
+            name: getattr(pair, name) for name in ("release", "found_at", "decision", "review", "holds", "ignored")
+        }
         return cls.of_match(pair, caller, query=Photo.of(pair.query, caller), **more)
 
 
@@ -99,6 +109,8 @@ class Review(BaseModel):
     reviewer: str
     note: str
     at: datetime
+    id: int
+    match_id: int
 
     @classmethod
     def of(cls, review: archive.Review) -> Self:
@@ -107,6 +119,15 @@ class Review(BaseModel):
 
 class ReviewedMatch(StoredMatch):
     reviews: list[Review] = Field(description="The earliest first")
+
+
+class MadeReviews(BaseModel):
+    reviews: list[Review]
+
+
+class MatchGroup(BaseModel):
+    matches: list[StoredMatch]
+    truncated: bool
 
 
 class MatchPage(BaseModel):
@@ -156,19 +177,63 @@ class PhotoAnswer(BaseModel):
         )
 
 
+class ClaimStep(BaseModel):
+    """An outcome, the undoing of one, or a correction."""
+
+    id: int
+    kind: StepKind
+    outcome: ClaimOutcome | None = Field(description="What stands after this step")
+    changes: dict[str, list[Any]] = Field(description="Each corrected field's old and new value")
+    by: str | None = Field(description="Like the note, none to a submit token unless the step is its own")
+    note: str | None
+    at: datetime
+
+    @classmethod
+    def of(cls, step: archive.CaseStep, caller: Token) -> Self:
+        return cls(**vars(step) | ({} if may_see(caller, step.by) else {"by": None, "note": None}))
+
+
 class ClaimAnswer(BaseModel):
     claim: str
     verdict: Verdict = Field(description="The first of the verdicts, in their listed order, that any photo has")
     flagged: bool
     uncompared: int = Field(description="The sum of the photos' own. Above 0, a match may have been missed")
     photos: list[PhotoAnswer]
+    status: ClaimStatus = Field(description="The claim's outcome; without one, whether a match holds it")
+    case_page: str | None = Field(description="The path of the claim's page; none if nothing was kept")
+    amount: float | None
+    currency: str
+    ordered_at: datetime | None
+    history: list[ClaimStep] = Field(description="The earliest first; a submit token's only if it sent the claim first")
 
     @classmethod
-    def of(cls, claim: str, answers: Sequence[archive.Answer], caller: Token) -> Self:
+    def of(
+        cls,
+        claim: str,
+        answers: Sequence[archive.Answer],
+        caller: Token,
+        status: ClaimStatus,
+        case: archive.Case | None = None,
+        history: Sequence[archive.CaseStep] = (),
+    ) -> Self:
         verdict = min((answer.verdict for answer in answers), key=_WEIGHT.index)
         photos = [PhotoAnswer.of(answer, caller) for answer in answers]
         uncompared = sum(photo.uncompared for photo in photos)
-        return cls(claim=claim, verdict=verdict, flagged=verdict.flagged, uncompared=uncompared, photos=photos)
+        claims = [answer.record.claim if answer.record else answer.claim for answer in answers]
+        priced = next((one for one in claims if one.amount is not None), claims[0])
+        return cls(
+            claim=claim,
+            verdict=verdict,
+            flagged=verdict.flagged,
+            uncompared=uncompared,
+            photos=photos,
+            status=status,
+            case_page=case and f"/cases/{case.id}",
+            amount=priced.amount,
+            currency=priced.currency,
+            ordered_at=next((one.ordered_at for one in claims if one.ordered_at), None),
+            history=[ClaimStep.of(step, caller) for step in history if case and may_see(caller, case.owner)],
+        )
 
 
 class Mention(BaseModel):
@@ -184,6 +249,12 @@ class Forgotten(BaseModel):
     notes: list[Mention] = Field(
         [], description="Reviewers' notes that still mention them; absent if none", exclude_if=lambda notes: not notes
     )
+    claim_notes: list[int] = Field(
+        [], description="The same on other claims, each for `copydetect forget --note`", exclude_if=lambda ids: not ids
+    )
+    ignored: list[int] = Field(
+        [], description="Entries of the ignore list that were cut from their photos", exclude_if=lambda ids: not ids
+    )
 
     @classmethod
     def of(cls, gone: archive.Forgotten) -> Self:
@@ -193,4 +264,6 @@ class Forgotten(BaseModel):
             kept=gone.kept,
             dataset_versions=list(gone.dataset_versions),
             notes=[Mention(note=review.id, match=review.match_id) for review in gone.notes],
+            claim_notes=[step.id for step in gone.steps],
+            ignored=list(gone.ignored),
         )

@@ -1,0 +1,104 @@
+"""The ignore list at work: on the matches of a check, and on the pairs that were found before an entry."""
+
+import io
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from cachetools import LRUCache, cached
+from more_itertools import chunked
+from PIL import Image
+
+from copydetect.archive import Archive, Match, NotFound, Pair
+from copydetect.detector.pixels import LOST, Pixels
+from copydetect.detector.shared_parts import Sketch, kept_size, share_only, shared_picture
+from copydetect.embedding import Description
+from copydetect.errors import CopydetectError
+from copydetect.index import Index
+from copydetect.photos import Photo, decode
+
+_KEPT = 100  # entries in memory, at 3 MB each
+_DEPTH = 8192  # files near an entry, whose pairs a sweep looks at
+_PATIENCE = 50  # pairs of files in a row that the entry doesn't explain, after which those further off won't either
+
+
+class Unignorable(CopydetectError):
+    """There is nothing to recognise the picture by."""
+
+
+class Ignoring:
+    def __init__(self, archive: Archive, pixels: Pixels) -> None:
+        self._list, self._pixels = archive.ignored, pixels
+        self._sketch = cached(LRUCache(_KEPT), lock=threading.Lock())(lambda id: Sketch.of(self.picture(id)))
+
+    def picture(self, id: int) -> Photo:
+        return decode(self._list.picture(id))
+
+    def add(self, photo: Photo, by: str, note: str) -> int:
+        if Sketch.of(photo).blank:
+            raise Unignorable("This picture is too blank to be recognised again, so it can't be ignored.")
+        return self._list.add(_png(kept_size(photo)), by, note)
+
+    def add_shared(self, pair: Pair, by: str, note: str) -> int:
+        photos = self._pixels.get(pair.query.digest), self._pixels.get(pair.reference.digest)
+        if (picture := shared_picture(*photos, pair.judgement.homography)) is None:
+            raise Unignorable("These two photos share no picture that could be ignored: reject the match instead.")
+        return self._list.add(_png(picture), by, note, pair.query.id)
+
+    def marked(self, query: Callable[[], Photo], found: Sequence[Match]) -> tuple[Match, ...]:
+        """Each flagged match, with the entry that explains it if one does.
+
+        The list is read anew each time, which is how an entry takes effect at once in every process.
+        """
+        if not any(match.judgement.verdict.flagged for match in found) or not (ids := self._list.ids()):
+            return tuple(found)
+        own, entries = Sketch.of(query()), {}
+        for match in found:
+            if match.judgement.verdict.flagged and (digest := match.reference.digest) not in entries:
+                entries[digest] = self._explaining(ids, own, digest, match.judgement.homography)
+        return tuple(replace(match, ignored=entries.get(match.reference.digest)) for match in found)
+
+    def sweep(self, id: int, description: Description, index: Index) -> None:
+        """Clear the undecided pairs that an entry explains, from the photos most like it outwards."""
+
+        @cache
+        def explained(query: str, reference: str, homography: bytes | None) -> bool:
+            matrix = np.frombuffer(homography).reshape(3, 3) if homography else None
+            with suppress(*LOST):
+                return bool(self._explaining([id], Sketch.of(self._pixels.get(query)), reference, matrix))
+            return False
+
+        last_hit = 0
+        for some in chunked(index.search(description.probes, _DEPTH)[0], _PATIENCE // 2):
+            cleared = [pair.id for pair in self._list.clearable(some) if explained(*_files(pair))]
+            self._list.clear(id, cleared)
+            if cleared:
+                last_hit = explained.cache_info().currsize
+            elif explained.cache_info().currsize - last_hit >= _PATIENCE:
+                return
+
+    def _explaining(
+        self, ids: Sequence[int], query: Sketch, reference: str, homography: np.ndarray | None
+    ) -> int | None:
+        try:
+            other = Sketch.of(self._pixels.get(reference))
+        except LOST:
+            return None
+        for id in ids:
+            with suppress(NotFound, *LOST):  # removed a moment ago; or damaged, which `verify` tells
+                if share_only(self._sketch(id), query, other, homography):
+                    return id
+        return None
+
+
+def _files(pair: Pair) -> tuple[str, str, bytes | None]:
+    homography = pair.judgement.homography
+    return pair.query.digest, pair.reference.digest, None if homography is None else homography.astype(float).tobytes()
+
+
+def _png(pixels: np.ndarray) -> bytes:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
