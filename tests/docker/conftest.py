@@ -39,7 +39,6 @@ class Stack:
     def __init__(self, services, root, processes):
         self.services, self.root, self.processes = services, root, processes
         self.ports = {port: free_port() for port in PORTS}
-        self.overrides = {}
 
     def url(self, port):
         return f"http://{HOST}:{self.ports[port]}"
@@ -57,7 +56,7 @@ class Stack:
         }
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("AIRFLOW", "AWS_"))}
         here = {"PATH": f"{sys.prefix}/bin:{os.environ['PATH']}", "no_proxy": HOST, "AWS_EC2_METADATA_DISABLED": "true"}
-        return inherited | here | settings | self.overrides
+        return inherited | here | settings
 
     def start(self, service, *options, program=(), name=None, **environment):
         name = name or service

@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import zipfile
+from urllib.parse import quote
 
 import boto3
 import httpx
@@ -37,12 +38,8 @@ def test_mlflow_is_published_on_5000_unless_another_port_is_named(compose, tmp_p
 
 
 @pytest.mark.slow
-def test_retraining_goes_from_trigger_to_promotion_on_workers_that_share_no_disk(stores, tmp_path):
+def test_retraining_goes_from_trigger_to_refusal_and_then_promotion_on_workers_that_share_no_disk(stores, tmp_path):
     stack, claims = stores, tmp_path / "claims"
-    # This is a test of the way there. Two steps of training can't beat the starter, and of the twelve honest queries
-    # the starter itself flags two: one book's cover on other floors, cropped or washed out until little else is left.
-    lenient = {"REQUIRE_BETTER": "false", "TOLERANCE": "0.5", "MAX_HONEST_FLAGGED": "0.2"}
-    stack.overrides = {f"COPYDETECT_GATE__{name}": value for name, value in lenient.items()}
     client = stack.environment("worker", "client")
 
     def copydetect(*arguments, env=client):
@@ -88,7 +85,17 @@ def test_retraining_goes_from_trigger_to_promotion_on_workers_that_share_no_disk
         lambda: {"retrain", "ingest"} <= {dag["dag_id"] for dag in airflow.request("GET", "/dags")["dags"]}
     )
 
-    assert "Version 2 is live." in copydetect("retrain", "--preset=smoke")
+    assert "The champion stays live." in copydetect("retrain", "--preset=smoke")  # two steps can't beat the starter
+    assert json.loads(copydetect("status", "--json"))["version"] == 1
+
+    # The same candidate goes on, once the gate asks no more than a few dozen queries can show.
+    lenient = "[gate]\nrequire_better = false\ntolerance = 0.5\nmax_honest_flagged = 0.2\n"
+    (tmp_path / "worker" / "copydetect.toml").write_text(lenient)
+    [run] = [run["dag_run_id"] for run in airflow.request("GET", "/dags/retrain/dagRuns")["dag_runs"]]
+    again = {"dag_run_id": run, "task_ids": ["gate"], "include_downstream": True, "only_failed": False}
+    airflow.request("POST", "/dags/retrain/clearTaskInstances", json=again | {"dry_run": False})
+    states = {task.task: task.state for task in airflow.follow(f"/dags/retrain/dagRuns/{quote(run, safe='')}")}
+    assert states["promote"] == "success"
 
     def tasks_of(worker):
         return {log.name.removeprefix("task_id=") for log in (tmp_path / worker).glob("airflow/logs/*retrain/*/*")}
