@@ -14,7 +14,9 @@ _DETAIL, _WINDOW = (1.2, 4.0), 4.0  # the band of detail that is compared, and t
 _TEXTURE = 1.5  # grey levels in that band; JPEG's noise on a plain ground stays below it
 _AGREEING = 0.7  # correlation
 _SPECK, _MARGIN = 9, 13  # a patch that agrees by chance, and how far a window reaches past what agrees
-_LEFT_OVER = 600  # pixels, some 0.3% of a picture: more than this is something of the customer's own
+_LEFT_OVER = 600  # pixels, some 0.3% of a picture: less than this is nothing to go by
+_BY_CHANCE = 0.35  # of what is the customer's own: two photos in one slot agree along its edges
+_BLOCKS = 3  # places for one picture, as a form's blocks move with the length of its list
 _POINTS = 12  # that follow one transform, which unrelated photos don't reach
 _KEPT_SIDE = 1024
 
@@ -68,7 +70,9 @@ def shared_picture(photo: Photo, other: Photo, homography: np.ndarray | None) ->
     if shared.sum() <= _LEFT_OVER:
         return None
     rest = _opened(a.textured & ~_grown(shared, _SPECK), 3)
-    wiped = _grown(cv2.morphologyEx(rest.astype(np.uint8), cv2.MORPH_CLOSE, _disc(3 * _MARGIN)) > 0, 3)
+    closed = cv2.morphologyEx(rest.astype(np.uint8), cv2.MORPH_CLOSE, _disc(3 * _MARGIN))
+    outlines, _ = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    wiped = _grown(cv2.drawContours(closed, outlines, -1, 1, cv2.FILLED) > 0, 3)
     pixels = kept_size(photo)
     weight = cv2.resize(_blurred(wiped.astype(np.float32), 1.5), pixels.shape[1::-1])[..., None]
     ground = np.median(a.pixels[wiped], axis=0) if wiped.any() else 0
@@ -80,29 +84,41 @@ def kept_size(photo: Photo) -> np.ndarray:
 
 
 def _covers(own: Sketch, a: Sketch, b: Sketch, homography: np.ndarray | None) -> bool:
-    # A plain logo has too few keypoints, so it is also laid over the whole photo.
-    places = _scaling(a.grey.shape[::-1], own.grey.shape[::-1]), _aligned(a, own)
-    # In either sign, since a slot's edge belongs to the frame whether the photo in it is darker or lighter.
-    found = max((_agreeing(a, own, place, signed=False) for place in places), key=np.count_nonzero)
-    if found.sum() <= _LEFT_OVER:
+    if (found := _found_in(a, own)).sum() <= _LEFT_OVER:
         return False
     rest = ~_grown(found, _MARGIN)
-    if _opened(a.textured & rest, _SPECK).sum() <= _LEFT_OVER:
+    if (customers := _opened(a.textured & rest, _SPECK)).sum() <= _LEFT_OVER:
         return True
     shared = _agreeing(a, b, homography)
-    if (shared & rest).sum() > _LEFT_OVER or (shared & found).sum() <= _LEFT_OVER:
+    if (shared & found).sum() <= _LEFT_OVER or (shared & customers).sum() > _BY_CHANCE * customers.sum():
         return False
     # The frames lie over each other, but the photo may have moved in its frame, or be a second shot.
+    return _fitted(_within(a, rest), b.keypoints, tolerance=8) is None
+
+
+def _found_in(a: Sketch, own: Sketch) -> np.ndarray:
+    """A mask of A: where it shows the shop's picture.
+
+    Edges count in either sign, since a slot's belongs to the frame whether the photo in it is darker or lighter.
+    """
+    # A plain logo has too few keypoints, so it is first laid over the whole photo.
+    found = _agreeing(a, own, _scaling(a.grey.shape[::-1], own.grey.shape[::-1]), signed=False)
+    for _ in range(_BLOCKS):
+        if (place := _fitted(_within(a, ~found), own.keypoints, tolerance=2)) is None:
+            break
+        found |= _agreeing(a, own, place, signed=False)
+    return found
+
+
+def _within(a: Sketch, mask: np.ndarray) -> Keypoints:
     x, y = a.keypoints.points.astype(int).T
-    return _fitted(Keypoints(*(part[rest[y, x]] for part in a.keypoints)), b.keypoints, tolerance=8) is None
+    return Keypoints(*(part[mask[y, x]] for part in a.keypoints))
 
 
 def _between(a: Sketch, b: Sketch, homography: np.ndarray | None) -> np.ndarray | None:
-    return _aligned(a, b) if homography is None else b.scale @ homography @ np.linalg.inv(a.scale)
-
-
-def _aligned(a: Sketch, b: Sketch) -> np.ndarray | None:
-    return _fitted(a.keypoints, b.keypoints, tolerance=2)
+    if homography is None:
+        return _fitted(a.keypoints, b.keypoints, tolerance=2)
+    return b.scale @ homography @ np.linalg.inv(a.scale)
 
 
 def _fitted(a: Keypoints, b: Keypoints, tolerance: float) -> np.ndarray | None:

@@ -1,7 +1,6 @@
 """The `[webhooks]` section of copydetect.toml."""
 
 import base64
-import binascii
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, SecretStr, model_validator
@@ -32,7 +31,8 @@ class WebhookSettings(BaseModel):
 
 
 def _key(secret: SecretStr) -> bytes:
+    text = secret.get_secret_value().strip().removeprefix("whsec_")
     try:
-        return base64.b64decode(secret.get_secret_value().strip().removeprefix("whsec_"), validate=True)
-    except (binascii.Error, ValueError):
+        return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    except ValueError:
         return b""

@@ -43,6 +43,8 @@ def stored(archive: Archive) -> Iterator[LabelledPair]:
             yield LabelledPair(a, b, label, reviewed=True)
         else:
             yield LabelledPair(a, b, Label.MATCHED)
+    for match in archive.matches.all(MatchFilter(ignored=True)):  # somebody has said that what they share is no reuse
+        yield LabelledPair(match.original.digest, match.reuse.digest, Label.REJECTED, reviewed=True)
 
 
 def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:

@@ -60,8 +60,9 @@ def ingest(workspace: Workspace, export: str) -> str:
         _download(files, place, Path(scratch) / export)
         try:
             with list_photos([Path(scratch) / export]) as listing:
-                entries = (_at_home(entry, scratch, inbox) for entry in listing.entries)
-                counts = Counter(str(result.verdict) for result in detector.check(entries, add=True))
+                entries = [_at_home(entry, scratch, inbox) for entry in listing.entries]
+                short = {missing.claim.claim for missing in listing.missing}
+                counts = Counter(str(result.verdict) for result in detector.check(entries, add=True, short=short))
                 counts.update(missing=len(listing.missing), unsupported=len(listing.unsupported))
         except Unavailable:
             raise

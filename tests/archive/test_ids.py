@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from alembic import command, config
 
 from copydetect import archive as package
-from copydetect.archive import Archive, MatchFilter, Relation
+from copydetect.archive import Archive, CaseFilter, MatchFilter, Relation
 from copydetect.archive.archive import DATABASE
 from copydetect.archive.database import database_url
 from copydetect.archive.holders import Asker
@@ -99,10 +99,11 @@ class FormatOne:
         hashes = {"claim": hashed(claim), "customer": hashed(customer)}
         self.insert("dataset_photos", digest=digest, version=version, forgotten=False, **hashes)
 
-    def match(self, query, reference, relation):
-        found = {"verdict": "copy", "score": 0.9, "judgement": Judgement(Verdict.COPY, 0.9).to_json(), "release": "r"}
+    def match(self, query, reference, relation, changed=(), **more):
+        judgement = Judgement(Verdict.COPY, 0.9, changed=changed).to_json()
+        found = {"verdict": "copy", "score": 0.9, "judgement": judgement, "release": "r", "direction": "unknown"} | more
         ends = {"id": query, "query_id": query, "reference_id": reference}
-        self.insert("matches", relation=relation, direction="unknown", found_at=self.now, **ends, **found)
+        self.insert("matches", relation=relation, found_at=self.now, **ends, **found)
 
 
 @pytest.fixture
@@ -166,3 +167,45 @@ def test_photos_stored_under_a_placeholder_claim_can_still_be_forgotten(old, bar
     assert (": 1 photo " in ran.out, "purge v1" in ran.out) == (True, True)
     with Archive.open(bare) as archive:
         assert [record.id for record in archive.records.all()] == [other, unclaimed]
+
+
+def test_stored_claims_get_their_statuses_and_amounts_and_no_events(old, bare):
+    first = old.record("first", "ada", "7", extra={"Amount": "1.249,00 €", "ordered_at": "2026-01-02"})
+    old.record("first", extra={"Amount": "see above"})
+    old.record("history", verdict=None, to_check=False)
+    old.record("shop", source="catalogue")
+    old.match(old.record("reopened", "ada", "7"), first, "same_order")
+    old.match(old.record("doctored", "ada", "7"), first, "same_order", changed=((1, 1, 2, 2),))
+    old.match(old.record("earlier"), old.record("later"), "unknown", direction="reference_is_later")
+    old.match(old.record(""), first, "unknown")
+    for claim, steps in (("confirmed", ["confirmed", "rejected", "undo"]), ("rejected", ["rejected"])):
+        old.match(id := old.record(claim), first, "unknown", decision=claim)
+        for number, step in enumerate(steps):
+            review = {"decision": claim if step == "undo" else step, "reviewer": f"r{number}", "undo": step == "undo"}
+            old.insert("reviews", id=10 * id + number, match_id=id, note="", at=old.now, **review)
+    old.records += 1
+    texts = dict.fromkeys(
+        ("customer", "order", "name", "product", "category", "shoot", "owner", "search", "release"), ""
+    )
+    broken = {
+        "id": old.records,
+        "key": "k",
+        "claim": "broken",
+        "source": "claim",
+        "error": "?",
+        "extra": {"amount": "$5"},
+    }
+    old.insert("unreadable", added_at=old.now, moment=old.now, **texts, **broken)
+
+    with Archive.open(bare) as archive:
+        cases = {case.claim: case for case in archive.cases.page(CaseFilter())}
+        assert {claim: (case.status, case.queued) for claim, case in cases.items()} == {
+            **dict.fromkeys(("first", "history", "reopened", "earlier", "rejected"), ("clear", False)),
+            **dict.fromkeys(("doctored", "later", ""), ("pending", True)),
+            "confirmed": ("pending", False),
+            "broken": ("incomplete", False),
+        }
+        assert [(case.amount, case.currency) for case in cases.values()][:3] == [(1249, "EUR"), (5, "USD"), (None, "")]
+        assert archive.records.get(first).claim.ordered_at == datetime(2026, 1, 2, tzinfo=UTC)
+        assert (cases["confirmed"].reviewer, cases["history"].unchecked) == ("r0", 1)
+        assert (archive.cases.mend(), archive.events.after(0, 9)) == (0, [])

@@ -19,6 +19,15 @@ from pipelines.cli.status import status
 from pipelines.datasets.registry import Registry
 
 
+def assert_cases_are_whole(archive, expected):
+    assert {case.claim: case.status for case in archive.cases.page(CaseFilter(), limit=500)} == expected["statuses"]
+    case = archive.cases.of_claim(*expected["outcomes"])
+    assert (case.amount, case.currency, archive.history.of(case.id)[-1].note) == (1249, "EUR", "sent twice")
+    assert {address: archive.events.next_for(address).id for address in expected["due"]} == expected["due"]
+    assert [[entry.id, entry.pairs] for entry in archive.ignored.all()] == [expected["ignored"]]
+    assert (archive.ignored.damaged(), archive.rules.get()[-1].min_amount) == ([], 5000)
+
+
 @pytest.mark.parametrize("packed", ["format-1.tar.xz", "format-2.tar.xz"])
 def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
     with tarfile.open(Path(__file__).with_name(packed)) as files:
@@ -42,6 +51,9 @@ def test_a_workspace_of_an_earlier_format_opens_whole(packed, tmp_path):
         assert held - {*expected.get("outcomes", ())} <= {case.claim for case in pending} <= held | {"settled"}
         assert archive.matches.get(expected["reviewed"]).review == review.id
         assert archive.cases.mend() == 0
+        assert [event.id for event in archive.events.after(0, 10_000)] == expected.get("events", [])
+        if "statuses" in expected:
+            assert_cases_are_whole(archive, expected)
 
         answers = archive.answers.of_customer("eva@example.com")
         assert [pair.id for answer in answers for pair in answer.settled] == expected.get("settled", [])
