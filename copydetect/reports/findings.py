@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
 from copydetect.archive import CATALOGUE, Direction, Match, Pair, Record, Relation
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Result, Scan
-from copydetect.photos import Claim, Entry, Listing
+from copydetect.photos import Claim, Entry, Listing, money
 from copydetect.photos.ids import id_key
 
 RELATIONS = {
@@ -62,6 +63,11 @@ class Link:
         return cls(Side.of(query), Side.of(match.reference), match.relation, match.direction, match.judgement)
 
     @property
+    def apart(self) -> bool:
+        """Within one order, with nothing painted on."""
+        return self.relation is Relation.SAME_ORDER and not self.judgement.changed
+
+    @property
     def in_time(self) -> tuple[Side, Side] | None:
         """The later photo and the earlier, if the dates tell."""
         if self.direction is Direction.UNKNOWN:
@@ -83,7 +89,7 @@ class Cluster:
 
     @property
     def within_one_order(self) -> bool:
-        return all(link.relation is Relation.SAME_ORDER for link in self.links)
+        return all(link.apart for link in self.links)
 
     @property
     def dated(self) -> bool:
@@ -93,6 +99,20 @@ class Cluster:
     @property
     def undated(self) -> int:
         return sum(not photo.claim.submitted_at and photo.claim.source != CATALOGUE for photo in self.photos)
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The claims that sent a photo later than another did, and those whose place in time is unknown."""
+
+    later: int
+    later_amounts: dict[str, Decimal]
+    unknown: int
+    unknown_amounts: dict[str, Decimal]
+
+
+def _claim_key(side: Side) -> str | Side:
+    return id_key(side.claim.claim) or side
 
 
 @dataclass
@@ -125,6 +145,15 @@ class RunSummary:
         elif result.verdict is Verdict.INSUFFICIENT:
             self.insufficient.append(result.entry.id)
 
+    def totals(self) -> "Totals":
+        links = [link for cluster in self.clusters for link in cluster.links if not link.apart]
+        later = [link.in_time[0] for link in links if link.in_time]
+        undated = [side for link in links if not link.in_time for side in (link.query, link.reference)]
+        sure = {_claim_key(side): side.claim for side in later}
+        placed = sure.keys() | {_claim_key(cluster.photos[0]) for cluster in self.clusters if cluster.dated}
+        unsure = {key: side.claim for side in undated if (key := _claim_key(side)) not in placed}
+        return Totals(len(sure), money.totals(sure.values()), len(unsure), money.totals(unsure.values()))
+
     def ranked(self, *, within_one_order: bool) -> list[Cluster]:
         chosen = (cluster for cluster in self.clusters if cluster.within_one_order == within_one_order)
         return sorted(chosen, key=lambda cluster: -cluster.best.judgement.score)
@@ -140,7 +169,7 @@ def clusters_of_scan(scan: Scan) -> list[Cluster]:
 def clusters_of_check(result: Result) -> list[Cluster]:
     """A checked photo with what it matches: those of its own order apart from the others."""
     links = [Link.of(result.entry, match) for match in result.matches if match.judgement.verdict.flagged]
-    parts = (tuple(link for link in links if (link.relation is Relation.SAME_ORDER) == own) for own in (False, True))
+    parts = (tuple(link for link in links if link.apart == own) for own in (False, True))
     return [
         Cluster(_earliest_first([*(link.reference for link in part), part[0].query]), part) for part in parts if part
     ]

@@ -7,6 +7,8 @@ from typing import Any
 
 from markupsafe import Markup
 
+from copydetect.photos.money import written
+
 _WEB_ADDRESS = re.compile(r"""((?<![\w:/])https?://[^\s<>"]*[^\s<>"'.,;:!?)\]])""", re.IGNORECASE)
 _LINK = Markup('<a href="{0}" target="_blank" rel="noopener noreferrer">{0}</a>')
 
@@ -30,4 +32,4 @@ def linked(text: str) -> Markup:
     return Markup().join(_LINK.format(part) if number % 2 else part for number, part in enumerate(parts))
 
 
-FILTERS: dict[str, Callable[..., Any]] = {each.__name__: each for each in (counted, is_date, moment, linked)}
+FILTERS: dict[str, Callable[..., Any]] = {each.__name__: each for each in (counted, is_date, moment, linked, written)}

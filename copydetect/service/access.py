@@ -52,11 +52,10 @@ def require_own_site(request: Request) -> None:
         raise HTTPException(403, "This form was sent from another site, so it was not accepted.")
 
 
-async def require_csrf(request: Request) -> None:
-    form = await request.form()
-    if not secrets.compare_digest(str(form.get("csrf")).encode(errors="replace"), request.state.login.csrf.encode()):
-        await form.close()
-        raise HTTPException(403, "This form belongs to an earlier login. Reload the page, and try again.")
+async def is_own_form(request: Request) -> bool:
+    """Whether the form was made for this login."""
+    sent = str((await request.form()).get("csrf"))
+    return secrets.compare_digest(sent.encode(errors="replace"), request.state.login.csrf.encode())
 
 
 async def _caller(request: Request) -> Token:

@@ -32,9 +32,13 @@ class Problem(BaseModel):
     detail: str
 
 
+def _is_read_by_a_person(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/v1/")
+
+
 def respond(request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/v1/"):
+    if _is_read_by_a_person(request):
         response = render(request, "problem.html", status_code=status, problem=problem)
     else:
         response = JSONResponse(problem.model_dump(), status, media_type=MEDIA_TYPE)
@@ -49,6 +53,9 @@ def handle_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
+        if _is_read_by_a_person(request):
+            fields = ", ".join(dict.fromkeys(f"“{str(cause['loc'][:2][-1])[:80]}”" for cause in error.errors()[:5]))
+            return respond(request, 422, f"In the address or the form, {fields} is missing, too long or mistyped.")
         causes = (
             f"{str(cause['loc'][:2][-1])[:80]}: {cause['msg'].removeprefix('Value error, ')}"
             if cause["type"] != "json_invalid"

@@ -6,16 +6,14 @@ FastAPI's dependencies can't: they run after it has parsed the body.
 from collections.abc import Callable, Collection, Coroutine
 from contextlib import nullcontext
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
 import anyio
 from fastapi import APIRouter, Path, Request, Response, params
-from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from copydetect.archive import Role
-from copydetect.service import access, bodies, uploads
+from copydetect.service import access, bodies, unsent, uploads
 from copydetect.service.state import Service
 
 Id = Annotated[int, Path(ge=1, lt=2**31)]
@@ -46,15 +44,15 @@ def router(roles: Collection[Role], *, page: bool = False, costly: bool = False)
                     if token:
                         request.state.token = token
                     elif page:
-                        return _to_login(request)
+                        return await unsent.to_login(request)
                     access.require_role(token, roles)
                 if self.body_field and isinstance(self.body_field.field_info, params.Form):
                     bodies.require_form(request)
                 request = bodies.watched(request, service.settings.max_body_mb * 2**20 if costly else bodies.SMALL)
                 with service.admitted() if costly else nullcontext():
                     async with uploads.spooled(request) if costly and bodies.is_multipart(request) else nullcontext():
-                        if form and roles:
-                            await access.require_csrf(request)
+                        if form and roles and not await access.is_own_form(request):
+                            return await unsent.offer_again(request)
                         return await handle(request)
 
             if roles and not page:
@@ -62,8 +60,3 @@ def router(roles: Collection[Role], *, page: bool = False, costly: bool = False)
             return guard
 
     return APIRouter(route_class=Guarded, include_in_schema=not page)
-
-
-def _to_login(request: Request) -> Response:
-    wanted = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
-    return RedirectResponse("/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}", 303)

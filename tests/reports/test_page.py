@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 LONG = "alexandra.featherstonehaugh-{0}@customers.mail.example.com,ORDER-2026-000000{0},Stoneware dinner set for twelve"
-MANIFEST = f"""photo,claim,submitted_at,customer,order,product,category,ticket
-a.jpg,C1,2026-01-05,{LONG.format(1)},Kitchen and dining,https://desk.example/1
-b.jpg,C2,2026-06-01,{LONG.format(2)},Kitchen and dining,
-c.jpg,C3,2026-06-01,{LONG.format(3)},Kitchen and dining,
-d.jpg,C4,,{LONG.format(4)},Kitchen and dining,
+MANIFEST = f"""photo,claim,submitted_at,customer,order,product,category,amount,ticket
+a.jpg,C1,2026-01-05,{LONG.format(1)},Kitchen and dining,9.00 EUR,https://desk.example/1
+b.jpg,C2,2026-06-01,{LONG.format(2)},Kitchen and dining,"1.249,00 €",
+c.jpg,C3,2026-06-01,{LONG.format(3)},Kitchen and dining,£20,
+d.jpg,C4,,{LONG.format(4)},Kitchen and dining,5 EUR,
 """
 
 
@@ -30,6 +30,8 @@ def test_a_report_of_a_real_export_keeps_its_findings_in_view(report):
     assert first.locator(".badge").all_inner_texts() == ["original"]
     assert "2026-01-05" in first.inner_text() and "00:00" not in first.inner_text()
     assert first.locator("a").get_attribute("href") == "https://desk.example/1"
+    later, undated = (" ".join(each.split()) for each in report.locator("#totals a").all_inner_texts())
+    assert later.startswith("1,249.00 EUR 20.00 GBP in 2 claims") and undated.startswith("5.00 EUR in 1 claim")
     for width in (1920, 1024, 390):
         report.set_viewport_size({"width": width, "height": 900})
         assert report.locator("#matches .scroll").evaluate("each => each.scrollWidth - each.clientWidth") == 0

@@ -51,6 +51,22 @@ PAGES = {
     "GET /pairs/{id}/lines": REVIEW,
     "POST /pairs/{id}/review": REVIEW,
     "POST /pairs/{id}/undo": REVIEW,
+    "GET /pairs": REVIEW,
+    "GET /cases": REVIEW,
+    "POST /next": REVIEW,
+    "GET /cases/{id}": REVIEW,
+    "POST /cases/{id}/review/{decision}": REVIEW,
+    "POST /cases/{id}/outcome": REVIEW,
+    "POST /cases/{id}/undo": REVIEW,
+    "POST /cases/{id}/correct": REVIEW,
+    "GET /ignored": REVIEW,
+    "POST /ignored": REVIEW,
+    "POST /ignored/{id}/remove": REVIEW,
+    "POST /pairs/{id}/ignore": REVIEW,
+    "GET /overview": REVIEW,
+    "GET /rules": ADMIN,
+    "POST /rules/preview": ADMIN,
+    "POST /rules": ADMIN,
     "GET /linked": REVIEW,
     "GET /check": REVIEW,
     "POST /check": REVIEW,
@@ -67,6 +83,18 @@ def service(lasting_service):
 @pytest.fixture(scope="module")
 def match(service, photo):
     return service.pair(photo(0))
+
+
+def filled_in(pattern, pair, case):
+    """A page's form, as the page would send it now."""
+    return {
+        "/pairs/{id}/review": {"decision": "unsure", "replaces": pair.review or 0},
+        "/cases/{id}/review/{decision}": {"pairs": f"{pair.id}-{pair.review or 0}"},
+        "/cases/{id}/outcome": {"outcome": "waiting", "replaces": case.step or 0},
+        "/cases/{id}/undo": {"step": case.step or 0},
+        "/cases/{id}/correct": {"field": "product", "value": "mug"},
+        "/rules": {"rules": "[{}]"},
+    }.get(pattern, {})
 
 
 def test_the_table_has_every_route(service):
@@ -91,7 +119,7 @@ def test_every_route_with_every_role(service, match, photo, role):
         "/v1/rules/preview": {"json": {"rules": []}},
         "/v1/ignored": {"files": {"photo": file}},
         "/v1/matches/{id}/ignore": {"json": {}},
-        "/pairs/{id}/review": {"data": {"csrf": csrf, "decision": "unsure"}},
+        "/ignored": {"data": {"csrf": csrf}, "files": {"picture": file}},
         "/check": {"data": {"csrf": csrf}, "files": {"photos": file}},
         "/login": {"data": {"token": service.token(role) if role else ""}},
     }
@@ -100,12 +128,17 @@ def test_every_route_with_every_role(service, match, photo, role):
         method, pattern = route.split()
         id = match["reference"]["id"] if "photos" in pattern else match["id"]
         id = max(service.archive.ignored.ids(), default=1) if "ignored/" in pattern else id
-        path = pattern.format(id=id, claim="nobody" if method == "DELETE" else "C1", customer="nobody")
-        body = bodies.get(pattern, {"data": {"csrf": csrf}}) if method in ("POST", "PUT", "PATCH") else {}
+        case = service.archive.cases.of_claim("C2")
+        id = case.id if "/cases/" in pattern else id
+        path = pattern.format(
+            id=id, claim="nobody" if method == "DELETE" else "C1", customer="nobody", decision="unsure"
+        )
+        form = {"data": {"csrf": csrf} | filled_in(pattern, service.archive.matches.get(match["id"]), case)}
+        body = bodies.get(pattern, form) if method in ("POST", "PUT", "PATCH") else {}
         answer = (bearer if route in API else browser).request(method, path, **body)
         to_login = answer.headers.get("location", "").startswith("/login") and not answer.headers.get("set-cookie")
         got[route] = "log in" if to_login else "allowed" if answer.status_code < 400 else answer.status_code
-        refusal = "log in" if route in PAGES and pattern != "/login" else 403 if role else 401
+        refusal = "log in" if route in PAGES and pattern != "/login" and role != "review" else 403 if role else 401
         wanted[route] = "allowed" if role in roles else refusal
         if route in API and role not in roles:
             assert answer.headers["content-type"] == "application/problem+json"

@@ -1,5 +1,7 @@
-"""The review pages. They are plain forms and links; static/review.js adds the keys, dropping and the viewer."""
+"""The review pages. They are plain forms and links; the scripts in static/ add the keys, dropping and the viewer."""
 
-from copydetect.service.pages import check, linked, login, pair, queue
+from copydetect.service.pages import case, check, ignored, linked, login, overview, pair, queue, rules
 
-ROUTERS = (*login.ROUTERS, *queue.ROUTERS, *pair.ROUTERS, *linked.ROUTERS, *check.ROUTERS)
+ROUTERS = tuple(
+    router for page in (login, queue, case, pair, linked, check, ignored, rules, overview) for router in page.ROUTERS
+)

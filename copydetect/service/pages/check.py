@@ -7,8 +7,10 @@ from fastapi import File, HTTPException, Request, Response
 from PIL import Image
 
 from copydetect.archive import Match
+from copydetect.archive.holders import Asker
 from copydetect.decision import Verdict
 from copydetect.detector import Result
+from copydetect.detector.candidates import CANDIDATES
 from copydetect.detector.pixels import LOST
 from copydetect.photos import Claim, decode
 from copydetect.reports.evidence import draw_evidence
@@ -22,6 +24,7 @@ pages, checking = ROUTERS = router(REVIEWERS, page=True), router(REVIEWERS, page
 
 _MOST_PHOTOS = 20
 _MOST_PICTURES = 2  # of a photo's matches; the rest get a thumbnail
+_MOST_HOLDERS = 1000
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Checked:
     thumbnail: Image.Image | None
     flagged: list[Match]
     evidence: list[Image.Image]
+    matched: int = 0  # photos in the archive; `flagged` has only the first few claims that hold a file
+    more: bool = False  # there may be others still
 
 
 @pages.get("/check")
@@ -64,4 +69,7 @@ def _shown(service: Service, result: Result) -> Checked:
         evidence.append(draw_evidence(photo, found, judgement, names=(result.entry.id, label(match.reference))))
     thumbnail = Image.fromarray(photo.pixels)
     thumbnail.thumbnail((256, 256))
-    return Checked(result, thumbnail, flagged, evidence)
+    files, anyone = {match.reference.digest for match in flagged}, Asker("", photo.digest, "")
+    holders = [len(service.archive.holders.several(digest, anyone, _MOST_HOLDERS)) for digest in files]
+    more = len(flagged) >= CANDIDATES or _MOST_HOLDERS in holders
+    return Checked(result, thumbnail, flagged, evidence, sum(holders), more)

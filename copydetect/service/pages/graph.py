@@ -1,23 +1,25 @@
 """A ring as a picture: shared photos on the left, joined to those who sent them on the right. Units are SVG's."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Self
 
 from copydetect.archive import Decision, Record
 from copydetect.archive.values import CATALOGUE
 from copydetect.photos.ids import id_key
-from copydetect.service.pages.rings import Ring, connected
+from copydetect.service.pages.pictures import ends
+from copydetect.service.pages.rings import Ring
 from copydetect.service.rendering import label
 
-_WIDTH, _PHOTO, _SENDER_WIDTH, _SENDER_HEIGHT, _GAP = 520, 112, 210, 52, 18
+_WIDTH, _PHOTO, _SENDER_WIDTH, _SENDER_HEIGHT, _GAP = 580, 112, 290, 52, 18
+_ALIKE = 6  # nodes for those who sent just the same photos; the last stands for all the rest
+_LOWEST = 210  # that a node lies below the top of its share of the height, so that the first is in view
 
 
 @dataclass(frozen=True)
 class PhotoNode:
-    """A photo and all that match it, shown by the earliest."""
-
     record: Record
     pair: int
     y: float
@@ -27,11 +29,14 @@ class PhotoNode:
 
 @dataclass(frozen=True)
 class SenderNode:
+    """`sent` has the rows of their photos, and whether a match of each is confirmed."""
+
     name: str
     claims: list[str]
     query: dict[str, str]
     chosen: bool
-    y: float
+    sent: dict[int, bool]
+    y: float = 0
     x: float = _WIDTH - _SENDER_WIDTH - 1
     width: float = _SENDER_WIDTH
     height: float = _SENDER_HEIGHT
@@ -54,43 +59,54 @@ class Graph:
     @classmethod
     def of(cls, ring: Ring, *, claim: str = "", customer: str = "") -> Self:
         """The sender of `claim`, or `customer`, is picked out."""
-        groups = [Ring(pairs) for pairs in connected(ring.pairs, lambda record: [record.id])]
-        groups.sort(key=lambda group: ring.records.index(group.records[0]))
-        row_of = {record.id: row for row, group in enumerate(groups) for record in group.records}
-        sent: dict[tuple[str, str], list[Record]] = defaultdict(list)
-        for record in ring.records:
-            field, name = _sender(record)
-            sent[field, id_key(name)].append(record)
-        confirmed = {
-            record.id
-            for pair in ring.pairs
-            for record in (pair.query, pair.reference)
-            if pair.decision is Decision.CONFIRMED
-        }
-
-        height = max(len(groups) * (_PHOTO + _GAP), len(sent) * (_SENDER_HEIGHT + _GAP))
-        photos = [
-            PhotoNode(group.records[0], group.pairs[0].id, (row + 0.5) * height / len(groups) - _PHOTO / 2)
-            for row, group in enumerate(groups)
-        ]
-        senders, edges = [], []
         # Each sender stands level with their photos, as far as may be, so that few edges cross.
-        in_order = sorted(sent.items(), key=lambda item: fmean(row_of[record.id] for record in item[1]))
-        for row, ((field, key), records) in enumerate(in_order):
-            name, own = _sender(records[0])[1], {id_key(record.claim.claim) for record in records} - {""}
-            claims = [label(record) for record in records] if field in ("customer", "") else ["No customer given"]
-            sender = SenderNode(
-                name,
-                list(dict.fromkeys(claims)),
-                {field: name} if field in ("customer", "claim") else {},
-                (field, key) == ("customer", id_key(customer)) or id_key(claim) in own,
-                (row + 0.5) * height / len(sent) - _SENDER_HEIGHT / 2,
-            )
-            senders.append(sender)
-            for photo in sorted({row_of[record.id] for record in records}):
-                agreed = any(record.id in confirmed for record in records if row_of[record.id] == photo)
-                edges.append(Edge(_curve(photos[photo], sender), agreed))
+        senders = sorted(_folded(_senders(ring, claim, customer)), key=lambda sender: fmean(sender.sent))
+        height = max(len(ring.pictures) * (_PHOTO + _GAP), len(senders) * (_SENDER_HEIGHT + _GAP))
+
+        def middle(row: int, rows: int) -> float:
+            return row * height / rows + min(height / rows / 2, _LOWEST)
+
+        photos = [
+            PhotoNode(picture.cover, picture.pairs[0].id, middle(row, len(ring.pictures)) - _PHOTO / 2)
+            for row, picture in enumerate(ring.pictures)
+        ]
+        senders = [replace(each, y=middle(row, len(senders)) - _SENDER_HEIGHT / 2) for row, each in enumerate(senders)]
+        edges = [Edge(_curve(photos[row], each), agreed) for each in senders for row, agreed in each.sent.items()]
         return cls(photos, senders, edges, height)
+
+
+def _senders(ring: Ring, claim: str, customer: str) -> Iterator[SenderNode]:
+    records: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    sent: dict[tuple[str, str], dict[int, bool]] = defaultdict(dict)
+    for record in ring.records:
+        records[_key(record)].append(record)
+    for row, picture in enumerate(ring.pictures):
+        for pair in picture.pairs:
+            for rows in (sent[_key(record)] for record in ends(pair)):
+                rows[row] = rows.get(row, False) or pair.decision is Decision.CONFIRMED
+    for key, own in records.items():
+        field, name = _sender(own[0])
+        claims = [label(record) for record in own] if field in ("customer", "") else ["No customer given"]
+        chosen = key == ("customer", id_key(customer)) or id_key(claim) in {id_key(r.claim.claim) for r in own} - {""}
+        query = {field: name} if field in ("customer", "claim") else {}
+        yield SenderNode(name, list(dict.fromkeys(claims)), query, chosen, sent[key])
+
+
+def _folded(senders: Iterator[SenderNode]) -> Iterator[SenderNode]:
+    alike = defaultdict(list)
+    for sender in senders:
+        alike[frozenset(sender.sent)].append(sender)
+    for rows, some in alike.items():
+        rest = [sender for sender in some[_ALIKE - 1 :] if not sender.chosen] if len(some) > _ALIKE + 1 else []
+        yield from (sender for sender in some if sender not in rest)
+        if rest:
+            sent = {row: all(sender.sent[row] for sender in rest) for row in sorted(rows)}
+            yield SenderNode(f"{len(rest):,} more senders", [sender.name for sender in rest], {}, False, sent)
+
+
+def _key(record: Record) -> tuple[str, str]:
+    field, name = _sender(record)
+    return field, id_key(name)
 
 
 def _sender(record: Record) -> tuple[str, str]:

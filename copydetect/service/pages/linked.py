@@ -1,61 +1,80 @@
 """Linked claims: the list of rings, and the page of one."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
-from copydetect.archive import MatchFilter, Relation
+from copydetect.archive import Archive, MatchFilter
+from copydetect.photos.ids import id_key
 from copydetect.service.access import REVIEWERS
 from copydetect.service.fields import Text
 from copydetect.service.listing import Offset
 from copydetect.service.pages.graph import Graph
+from copydetect.service.pages.groups import cases_of, held
 from copydetect.service.pages.navigation import Pager
-from copydetect.service.pages.rings import Ring
+from copydetect.service.pages.pictures import records_of
+from copydetect.service.pages.rings import MOST_PAIRS, Ring
 from copydetect.service.rendering import label, render
 from copydetect.service.routing import router
-from copydetect.service.state import Service, TheService
+from copydetect.service.state import TheService
 
 pages = router(REVIEWERS, page=True)
 ROUTERS = (pages,)
 
-_LISTED_MATCHES = 2000  # the list is drawn from the newest; a ring's own page goes back any distance
+_LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
 
 
 class Asked(BaseModel):
     claim: Text = ""
     customer: Text = ""
-    search: Text = ""  # either of the two
+    search: Text = ""  # either of the two, in any case
     match: int | None = Field(None, ge=1, lt=2**31)
     at: Offset = 0
 
 
 @pages.get("/linked")
 def linked_page(request: Request, asked: Annotated[Asked, Query()], service: TheService) -> Response:
-    links, search = service.archive.matches.links, asked.claim or asked.customer or asked.search
+    archive, search = service.archive, asked.claim or asked.customer or asked.search
     claim, customer = asked.claim or asked.search, asked.customer or asked.search
     if asked.match:
         record = service.pair(asked.match).reuse
-        ring, search, claim = Ring.of(links(record=record.id)), label(record), record.claim.claim
+        ring, search, claim = Ring.around(archive, record=record.id), label(record), record.claim.claim
     elif search:
-        ring = Ring.of(links(claim=claim)) if claim else Ring(())
-        if customer and not ring.pairs:
-            ring = Ring.of(links(customer=customer))
+        ring = _ring(archive, claim, customer)
+        if asked.search and not ring.pairs:
+            claim, customer = (_as_stored(archive, name, search) for name in ("claim", "customer"))
+            ring = _ring(archive, claim, customer)
     else:
-        return _list(request, service, asked.at)
-    answers = service.archive.answers.of_claim(claim) or service.archive.answers.of_customer(customer)
+        return _list(request, archive, asked.at)
+    answers = archive.answers.of_claim(claim) or archive.answers.of_customer(customer)
     settled = [(answer.record, pair) for answer in answers for pair in answer.settled]
     if not ring.pairs:
         return render(request, "rings.html", search=search, settled=settled)
-    graph = Graph.of(ring, claim=claim, customer=customer)
-    return render(request, "linked.html", ring=ring, graph=graph, settled=settled)
+    graph, cases = Graph.of(ring, claim=claim, customer=customer), cases_of(archive, ring.records)
+    values = {"ring": ring, "graph": graph, "settled": settled, "cases": cases, "held": held(cases.values())}
+    return render(request, "linked.html", **values)
 
 
-def _list(request: Request, service: Service, at: int) -> Response:
-    across_orders = tuple(relation for relation in Relation if relation is not Relation.SAME_ORDER)
-    newest = MatchFilter(unrejected=True, relations=across_orders, newest_first=True)
-    page = service.archive.matches.page(newest, limit=_LISTED_MATCHES)
+def _ring(archive: Archive, claim: str, customer: str) -> Ring:
+    ring = Ring.around(archive, claim=claim) if claim else Ring(())
+    return Ring.around(archive, customer=customer) if customer and not ring.pairs else ring
+
+
+def _as_stored(archive: Archive, field: str, text: str) -> str:
+    """The id that differs from `text` only in case, if a linked claim has one."""
+    pairs = archive.matches.page(replace(_LINKING, search=text), limit=MOST_PAIRS).pairs
+    ids = (getattr(record.claim, field) for record in records_of(pairs))
+    return next((id for id in ids if id_key(id).casefold() == id_key(text).casefold()), text)
+
+
+def _list(request: Request, archive: Archive, at: int) -> Response:
+    page = archive.matches.page(_LINKING, limit=MOST_PAIRS)
     rings = Ring.among(page.pairs)
     pager = Pager.of(at, len(rings), lambda at: f"/linked?at={at}")
-    cut = _LISTED_MATCHES if page.total > _LISTED_MATCHES else 0
-    return render(request, "rings.html", rings=rings[pager.first - 1 : pager.last], pager=pager, cut=cut)
+    shown, cut = rings[pager.first - 1 : pager.last], MOST_PAIRS if page.total > MOST_PAIRS else 0
+    if cut:  # a ring may go back further than the newest pairs
+        whole = (Ring.around(archive, record=ring.pairs[0].reuse.id) for ring in shown)
+        shown = list({ring.records[0].id: ring for ring in whole if ring.pairs}.values())
+    return render(request, "rings.html", rings=shown, pager=pager, cut=cut)

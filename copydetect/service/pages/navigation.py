@@ -5,26 +5,22 @@ from dataclasses import dataclass
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from copydetect.archive import Archive, Pair
-from copydetect.service.listing import MatchListing, Offset, Status
+from copydetect.service.listing import CaseListing, CaseTab, MatchListing, Offset, Status
 
 PAGE_SIZE = 50
-_DRIFT = 5  # places that a pair may have moved since its list was shown, as others review and claims arrive
 
 
-class QueueListing(MatchListing):
+class _InAddress(BaseModel):
     model_config = ConfigDict(extra="ignore")
 
-    status: Status = "queue"
-    at: Offset = 0  # the place in the list, of a pair or of a page's first
-    decided: int | None = Field(None, ge=1, lt=2**31)  # the pair just decided, which can be undone from here
-    decided_at: Offset = 0
+    at: Offset = 0  # a place on the list's page
 
     @property
     def filters(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=set(MatchListing.model_fields), exclude_defaults=True)
+        return self.model_dump(mode="json", exclude={"at"}, exclude_defaults=True)
 
     @property
     def narrowed(self) -> bool:
@@ -34,33 +30,46 @@ class QueueListing(MatchListing):
         values = {name: value for name, value in (self.filters | changes).items() if value}
         return f"?{urlencode(values)}" if values else ""
 
-    def just_decided(self, archive: Archive) -> Pair | None:
-        pair = archive.matches.get(self.decided) if self.decided else None
-        return pair if pair and pair.decision else None
+
+class ClaimList(CaseListing, _InAddress):
+    model_config = _InAddress.model_config
+
+    status: CaseTab = "queue"
+
+    @property
+    def address(self) -> str:
+        return f"/{self.query(at=self.at)}"
+
+    def address_of(self, case: int) -> str:
+        return f"/cases/{case}{self.query(at=self.at)}"
+
+
+class PairList(MatchListing, _InAddress):
+    model_config = _InAddress.model_config
+
+    status: Status = "queue"
+    case: int | None = Field(None, ge=1, lt=2**31)  # a pair was opened from this case, and leads back to it
+    of: str = Field("", pattern=r"^(\?[!-~]*)?$")  # the query of that case's own list
 
 
 @dataclass(frozen=True)
 class Place:
-    """A pair's neighbours, as addresses. One that has left the list has those around the place that it had."""
+    """A pair's neighbours and its list, as addresses. They go by the sort key, so rows that come and go skip none."""
 
-    at: int
-    total: int
-    listed: bool
-    before: str | None
-    after: str | None
+    list: str
+    at: int | None = None  # if the pair is in the list
+    total: int = 0
+    before: str | None = None
+    after: str | None = None
 
     @classmethod
-    def of(cls, id: int, listing: QueueListing, archive: Archive, **more: Any) -> Self:
-        start = max(0, listing.at - _DRIFT)
-        page = archive.matches.page(listing.filter(), limit=2 * _DRIFT + 1, offset=start)
-        ids = {place: pair.id for place, pair in enumerate(page.pairs, start)}
-        at = next((place for place in ids if ids[place] == id), None)
-        listed, at = at is not None, listing.at if at is None else at
-
-        def address(place: int) -> str | None:
-            return f"/pairs/{ids[place]}{listing.query(at=place, **more)}" if place in ids else None
-
-        return cls(at, page.total, listed, address(at - 1), address(at + listed))
+    def of(cls, pair: Pair, listing: PairList, archive: Archive) -> Self:
+        if listing.case:
+            return cls(f"/cases/{listing.case}{listing.of}")
+        near = archive.matches.neighbours(listing.filter(), pair)
+        before, after = (f"/pairs/{id}{listing.query()}" if id else None for id in (near.before, near.after))
+        page = near.ahead // PAGE_SIZE * PAGE_SIZE
+        return cls(f"/pairs{listing.query(at=page)}", near.ahead if near.listed else None, near.total, before, after)
 
 
 @dataclass(frozen=True)

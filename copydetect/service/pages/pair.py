@@ -1,79 +1,87 @@
 """The page of one pair, and its decisions."""
 
-from datetime import timedelta
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from fastapi import Form, Query, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse
 
-from copydetect.archive import Decision, Pair
+from copydetect.archive import CaseStep, Decision, Pair, Review, Stale
 from copydetect.photos.claim import TEXT_FIELDS
 from copydetect.photos.ids import id_key
 from copydetect.reports.evidence import align_pair
 from copydetect.service.access import REVIEWERS, Caller
-from copydetect.service.fields import NOTE_LENGTH, Note
-from copydetect.service.pages.navigation import Place, QueueListing
+from copydetect.service.fields import Note
+from copydetect.service.pages.navigation import PairList, Place
+from copydetect.service.pages.notices import Back, LastStep, StepId, TheNotice, undone
 from copydetect.service.pages.overlays import matcher_lines, sides
 from copydetect.service.pages.rings import Ring
-from copydetect.service.rendering import counted, render
+from copydetect.service.rendering import render
 from copydetect.service.routing import Id, router
-from copydetect.service.state import TheService
+from copydetect.service.state import Service, TheService
 
 pages, viewer = ROUTERS = router(REVIEWERS, page=True), router(REVIEWERS, page=True, costly=True)
 
-Asked = Annotated[QueueListing, Query()]
+Asked = Annotated[PairList, Query()]
 
 
 @pages.get("/pairs/{id}")
-def pair_page(request: Request, id: Id, listing: Asked, service: TheService) -> Response:
-    pair = service.pair(id)
+def pair_page(
+    request: Request, id: Id, listing: Asked, service: TheService, caller: Caller, notice: TheNotice
+) -> Response:
+    return _page(request, service.pair(id), listing, service, caller.name, notice=notice)
+
+
+def _page(request: Request, pair: Pair, listing: PairList, service: Service, reviewer: str, **more: Any) -> Response:
     ends = pair.query, pair.reference
-    ring = Ring.of(service.archive.matches.links(record=pair.query.id))
-    return render(
-        request,
-        "pair.html",
-        pair=pair,
-        sides=sides(pair),
-        gap=_gap(pair),
-        shared=[name for name in TEXT_FIELDS if len({id_key(getattr(end.claim, name)) for end in ends}) == 1],
-        extra_fields=list(dict.fromkeys([*pair.reuse.claim.extra, *pair.original.claim.extra])),
-        linked=ring.summary if len(ring.pairs) > 1 else "",
-        reviews=service.archive.reviews.history(id),
-        note_length=NOTE_LENGTH,
-        listing=listing,
-        place=Place.of(id, listing, service.archive),
-        decided=listing.just_decided(service.archive),
-    )
-
-
-def _gap(pair: Pair) -> str:
     later, earlier = pair.reuse.claim.submitted_at, pair.original.claim.submitted_at
-    for unit in ("day", "hour", "minute"):
-        if later and earlier and (number := (later - earlier) // timedelta(**{f"{unit}s": 1})) > 0:
-            return counted(number, unit)
+    ring, reviews = Ring.around(service.archive, record=pair.reuse.id), service.archive.reviews.history(pair.id)
+    values = {
+        "pair": pair,
+        "sides": sides(pair),
+        "gap": later - earlier if later and earlier and later > earlier else None,
+        "shared": [name for name in TEXT_FIELDS if len({id_key(getattr(end.claim, name)) for end in ends}) == 1],
+        "linked": ring.summary if len(ring.pairs) > 1 else "",
+        "reviews": reviews,
+        "note": undone_note(reviews, reviewer),
+        "listing": listing,
+        "place": Place.of(pair, listing, service.archive),
+    }
+    return render(request, "pair.html", **values | more)
+
+
+def undone_note(history: Sequence[Review | CaseStep], reviewer: str) -> str:
+    """The note that the reviewer has just taken back, to decide again with."""
+    for step, undo in zip(history[-2:-1], history[-1:], strict=False):
+        if undo.undo and reviewer == (undo.reviewer if isinstance(undo, Review) else undo.by):
+            return step.note
     return ""
 
 
 @pages.post("/pairs/{id}/review")
 def decide(
+    request: Request,
     id: Id,
     listing: Asked,
     service: TheService,
     caller: Caller,
     decision: Annotated[Decision, Form()],
+    replaces: StepId = 0,
     note: Annotated[Note, Form()] = "",
 ) -> Response:
-    service.archive.reviews.decide(id, decision, caller.name, note)
-    notice = {"decided": id, "decided_at": listing.at}
-    return RedirectResponse(
-        Place.of(id, listing, service.archive, **notice).after or f"/{listing.query(**notice)}", 303
-    )
+    try:
+        review = service.archive.reviews.decide(id, decision, caller.name, note, replaces or None)
+    except Stale as stale:
+        told = {"status_code": 409, "complaint": str(stale), "note": note}
+        return _page(request, service.pair(id), listing, service, caller.name, **told)
+    place = Place.of(service.pair(id), listing, service.archive)
+    return LastStep("pair", id, review.id, 1, f"/pairs/{id}{listing.query()}").leading_to(place.after or place.list)
 
 
 @pages.post("/pairs/{id}/undo")
-def undo(id: Id, listing: Asked, service: TheService, caller: Caller) -> Response:
-    service.undo(id, caller.name)
-    return RedirectResponse(f"/pairs/{id}{listing.query(at=listing.at)}", 303)
+def undo(id: Id, service: TheService, caller: Caller, step: StepId = 0, back: Back = "") -> Response:
+    service.archive.reviews.undo_own(step or service.pair(id).review or 0, caller.name)
+    return undone(back or f"/pairs/{id}")
 
 
 @viewer.get("/pairs/{id}/aligned")

@@ -1,19 +1,21 @@
 """Rings: the claims and customers that shared photos connect."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Self
 
 from more_itertools import unique_everseen
-from networkx.utils import UnionFind
 
-from copydetect.archive import Links, Pair, Record
+from copydetect.archive import Archive, Direction, Pair, Record
 from copydetect.archive.values import CATALOGUE
 from copydetect.photos.ids import id_key
-from copydetect.service.rendering import counted
+from copydetect.reports.wording import counted
+from copydetect.service.pages.pictures import Picture, connected, ends, other_end, pictures_of, records_of
+
+MOST_PAIRS = 2000
 
 
 def claim_of(record: Record) -> Hashable:
@@ -21,41 +23,37 @@ def claim_of(record: Record) -> Hashable:
     return id_key(record.claim.claim) or record.id
 
 
-def connected(pairs: Sequence[Pair], keys: Callable[[Record], Iterable[Hashable]]) -> list[list[Pair]]:
-    """Groups the pairs whose records have a key in common, directly or through others."""
-    linked = UnionFind()
-    for pair in pairs:
-        linked.union(("pair", pair.id), *keys(pair.query), *keys(pair.reference))
-    groups = defaultdict(list)
-    for pair in pairs:
-        groups[linked["pair", pair.id]].append(pair)
-    return list(groups.values())
-
-
 @dataclass(frozen=True)
 class Ring:
+    """A reopened ticket links nobody, and neither does the catalogue picture that two people copied."""
+
     pairs: Sequence[Pair]
     truncated: bool = False
 
     @classmethod
-    def of(cls, links: Links) -> Self:
+    def around(cls, archive: Archive, *, claim: str = "", customer: str = "", record: int = 0) -> Self:
+        links = archive.matches.links(claim, customer, record, MOST_PAIRS, across=True)
         return cls(links.pairs, links.truncated)
 
     @classmethod
     def among(cls, pairs: Sequence[Pair]) -> list[Self]:
         """The ring of most customers first, then of most claims."""
 
-        def keys(record: Record) -> list[Hashable]:
-            return [("claim", claim_of(record)), ("customer", id_key(record.claim.customer) or record.id)]
+        def keys(pair: Pair) -> list[Hashable]:
+            sent = [record for record in ends(pair) if record.claim.source != CATALOGUE]
+            customers = filter(None, (id_key(record.claim.customer) for record in sent))
+            return [*(("claim", claim_of(record)) for record in sent), *(("customer", key) for key in customers)]
 
         rings = [cls(group) for group in connected(pairs, keys)]
         return sorted(rings, key=lambda ring: (len(ring.customers), len(ring.timeline)), reverse=True)
 
     @cached_property
     def records(self) -> list[Record]:
-        """The catalogue's first, then by date, then those without one."""
-        records = {record.id: record for pair in self.pairs for record in (pair.query, pair.reference)}
-        return sorted(records.values(), key=lambda each: (each.claim.precedence(), each.id))
+        return records_of(self.pairs)
+
+    @cached_property
+    def pictures(self) -> list[Picture]:
+        return sorted(pictures_of(self.pairs), key=lambda picture: picture.records[0].claim.precedence())
 
     @cached_property
     def timeline(self) -> list[list[Record]]:
@@ -85,6 +83,12 @@ class Ring:
             )
         )
 
-    def reuses(self, record: Record) -> list[Pair]:
-        """The pairs in which `record` is the later photo."""
-        return [pair for pair in self.pairs if pair.reuse.id == record.id]
+    def is_first(self, record: Record) -> bool:
+        firsts = [picture.first for picture in self.pictures if picture.pairs_of(record)]
+        return all(first and claim_of(first) == claim_of(record) for first in firsts)
+
+    def sources(self, record: Record) -> list[tuple[Pair, Record]]:
+        """The photos that `record` matches and isn't known to have come before, with their pairs."""
+        own = (pair for pair in self.pairs if record.id in (pair.query.id, pair.reference.id))
+        later = (pair for pair in own if pair.reuse.id == record.id or pair.direction is Direction.UNKNOWN)
+        return [(pair, other_end(pair, record)) for pair in later]

@@ -3,42 +3,13 @@
 import base64
 import hashlib
 
-import pytest
 from PIL import ImageDraw, ImageOps
 from playwright.sync_api import expect
-
-expect.set_options(timeout=60_000)
 
 
 def stained(image):
     ImageDraw.Draw(image).ellipse((230, 110, 330, 200), (70, 20, 10))
     return image
-
-
-@pytest.fixture
-def page(browser, service):
-    """Fails the test on an error in a script, a blocked resource, or a request to anywhere else."""
-    with browser.new_context(base_url=service.url, viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(60_000)
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith((service.url, "data:")) or faults.append(sent.url))
-        yield page
-        assert faults == []
-
-
-def log_in(page, service, path="/"):
-    page.goto(path)
-    page.get_by_label("Your token").fill(service.token("review", "Rae"))
-    press(page, "Enter")
-
-
-def press(page, key):
-    """A key that leads to another page."""
-    with page.expect_navigation():
-        page.keyboard.press(key)
 
 
 def drop(page, files):
@@ -66,10 +37,10 @@ def test_logging_in_dropping_photos_and_logging_out(page, service, photo):
     page.goto("/linked")
     for token, told in (("guess", "unknown"), (service.token("submit"), "only submit")):
         page.get_by_label("Your token").fill(token)
-        press(page, "Enter")
+        page.leave_by("Enter")
         expect(page.get_by_role("alert")).to_contain_text(told)
     page.get_by_label("Your token").fill(service.token("review"))
-    press(page, "Enter")
+    page.leave_by("Enter")
     expect(page.get_by_text("No linked claims")).to_be_visible()
 
     service.submit("C1", photo(0), customer="ada")
@@ -78,6 +49,10 @@ def test_logging_in_dropping_photos_and_logging_out(page, service, photo):
     expect(page.locator(".found")).to_contain_text("ada")
     assert pictures_loaded(page) == 3
     assert service.archive.records.count() == 1
+
+    page.follow("Open the claim", "link")
+    page.go_back()
+    expect(page.locator(".checked .badge")).to_have_text(["Copy", "No match", "Unreadable"])
 
     page.get_by_role("button", name="Log out").click()
     page.wait_for_url("/login")
@@ -93,25 +68,25 @@ def test_reviewing_the_queue_by_keyboard(page, service, photo):
     titles = [f"{match['query']['claim']} matches {match['reference']['claim']}" for match in queue]
     heading = page.get_by_role("heading", level=1)
 
-    log_in(page, service)
+    page.log_in(service.token("review", "Rae"), "/pairs")
     page.keyboard.press("j")
-    press(page, "Enter")
+    page.leave_by("Enter")
     expect(heading).to_have_text(titles[0])
-    press(page, "j")
+    page.leave_by("j")
     expect(heading).to_have_text(titles[1])
-    press(page, "k")
+    page.leave_by("k")
 
     page.keyboard.type("ncrumpled corner")  # n opens the note, whose letters then decide nothing
     page.keyboard.press("Escape")
-    press(page, "c")
+    page.leave_by("c")
     expect(heading).to_have_text(titles[1])
-    press(page, "c")
-    press(page, "z")
+    page.leave_by("c")
+    page.leave_by("z")
     expect(heading).to_have_text(titles[1])
     expect(page.locator(".history .badge")).to_have_text(["Undone", "Confirmed"])
-    press(page, "r")
+    page.leave_by("r")
     expect(heading).to_have_text(titles[2])
-    press(page, "u")
+    page.leave_by("u")
     expect(page.get_by_text("The queue is clear")).to_be_visible()
 
     reviewed = [api.get(f"/v1/matches/{match['id']}").json() for match in queue]
@@ -119,9 +94,9 @@ def test_reviewing_the_queue_by_keyboard(page, service, photo):
     assert [(each["reviewer"], each["note"]) for each in reviewed[0]["reviews"]] == [("Rae", "crumpled corner")]
 
     page.get_by_role("link", name="All 3").click()
-    page.wait_for_url("/?status=all")
+    page.wait_for_url("/pairs?status=all")
     page.keyboard.type("/OLD1")
-    press(page, "Enter")
+    page.leave_by("Enter")
     expect(page.locator(".pair")).to_have_count(1)
     with page.expect_download() as download:
         page.get_by_role("link", name="Export CSV").click()
@@ -132,7 +107,7 @@ def test_reviewing_the_queue_by_keyboard(page, service, photo):
 def test_the_viewer_marks_aligns_and_draws_lines(page, service, photo):
     service.submit("C2", photo(0, stained), submitted_at="2026-02-01")  # loaded first, but the later of the two
     answer = service.submit("C1", photo(0), submitted_at="2026-01-01")
-    log_in(page, service, answer["photos"][0]["matches"][0]["review_page"])
+    page.log_in(service.token("review", "Rae"), answer["photos"][0]["matches"][0]["review_page"])
     expect(page.get_by_role("heading", level=1)).to_have_text("C2 matches C1")
     expect(page.locator(".fields")).to_contain_text("31 days later")
     assert pictures_loaded(page) == 2
@@ -166,7 +141,7 @@ def test_linked_claims_show_a_ring_and_users_text_stays_text(page, service, phot
     match = sent["photos"][0]["matches"][0]
     service.client("admin").post(f"/v1/matches/{match['id']}/reviews", json={"decision": "confirmed", "note": sly})
 
-    log_in(page, service, "/linked")
+    page.log_in(service.token("review", "Rae"), "/linked")
     rings = ["4 linked claims from 3 customers", "2 linked claims from 2 customers"]
     expect(page.locator(".ring b")).to_have_text(rings)
     page.locator(".ring").first.click()
@@ -176,8 +151,17 @@ def test_linked_claims_show_a_ring_and_users_text_stays_text(page, service, phot
     page.locator(".sender").nth(1).click()
     expect(page.locator(".sender.chosen title")).to_have_text(sly)
 
+    case = service.archive.cases.of_claim("C4").id
     page.set_viewport_size({"width": 360, "height": 740})
-    for path in (match["review_page"], "/?status=all", "/linked", "/linked?search=ada"):
+    for path in (
+        match["review_page"],
+        "/?status=all",
+        "/pairs?status=all",
+        f"/cases/{case}",
+        "/overview",
+        "/linked",
+        "/linked?search=ada",
+    ):
         page.goto(path)
         expect(page.locator("main")).to_contain_text(sly)
         assert page.locator("img[src=x], main u").count() == 0
@@ -199,7 +183,7 @@ def test_clicks_become_labels_in_the_next_dataset_version(page, service, photo):
         service.submit(f"old{scene}", both[0])
         addresses.append(service.submit(f"new{scene}", both[1])["photos"][0]["matches"][0]["review_page"])
         digests.append(frozenset(hashlib.sha256(each).hexdigest() for each in both))
-    log_in(page, service)
+    page.log_in(service.token("review", "Rae"))
     for address, button in zip(addresses, ("Confirm", "Reject", "Unsure"), strict=True):
         page.goto(address)
         page.get_by_role("button", name=button).click()

@@ -1,0 +1,101 @@
+"""Moving through the lists, and the pages of errors."""
+
+import html
+import re
+from decimal import Decimal
+from http import HTTPStatus
+
+from copydetect.archive import ClaimOutcome, Decision
+from copydetect.service.pages import navigation, queue
+
+
+def link(page, key):
+    return html.unescape(re.search(rf'href="([^"]+)" aria-keyshortcuts="{key}"', page.text)[1])
+
+
+def listed(page):
+    return re.findall(r'data-row.*?<b class="text"[^>]*>([^<]+)', page.text, re.DOTALL)
+
+
+def test_next_skips_no_pair_when_a_colleague_decides_rows_above(service, pairs):
+    pairs(12)
+    browser, csrf = service.logged_in()
+    address = link(browser.get("/pairs/9"), "j")
+    service.archive.reviews.decide_all(dict.fromkeys(range(1, 9)), Decision.CONFIRMED, "a colleague")
+    assert link(browser.get(address), "j") == "/pairs/11"
+    decided = browser.post("/pairs/10/review", data={"csrf": csrf, "decision": "rejected"})
+    assert decided.headers["location"].startswith("/pairs/11?")
+
+
+def test_q_returns_to_the_page_that_the_reviewer_came_from(service, pairs, monkeypatch):
+    for module in (navigation, queue):
+        monkeypatch.setattr(module, "PAGE_SIZE", 2)
+    pairs(5)
+    browser, _ = service.logged_in()
+    for path in ("/pairs?at=2", "/?at=2"):
+        second = browser.get(path)
+        opened = browser.get(html.unescape(re.search(r'data-row href="([^"]+)', second.text)[1]))
+        assert listed(browser.get(link(opened, "q"))) == listed(second) == ["new3", "new4"]
+
+
+def test_every_filter_holds_on_every_tab(service, plant, pairs):
+    pairs(2)
+    plant("again", plant("ticket", customer="cy", order="O1"), customer="cy", order="O1")
+    service.archive.reviews.decide(1, Decision.CONFIRMED, "Rae")
+    service.archive.reviews.decide(2, Decision.CONFIRMED, "Sam")
+    browser, _ = service.logged_in()
+    assert listed(browser.get("/pairs?status=same_order")) == ["again"]
+    assert listed(browser.get("/pairs?status=same_order&relation=other_customer")) == []
+    assert listed(browser.get("/?status=confirmed&search=OLD1", follow_redirects=True)) == ["new1"]
+    for path in ("/pairs", "/"):
+        assert listed(browser.get(f"{path}?status=all&reviewer=Sam")) == ["new2"]
+        assert listed(browser.get(f"{path}?status=all&decided_since=2020-01-01")) == ["new1", "new2"]
+        assert listed(browser.get(f"{path}?status=all&decided_until=2020-01-01")) == []
+
+
+def test_the_queue_lists_claims_by_amount_or_confidence(service, plant):
+    original = plant("C1")
+    plant("sure", original, score=0.99, amount=Decimal(20), currency="EUR")
+    plant("dear", original, score=0.7, amount=Decimal(1249), currency="EUR")
+    browser, _ = service.logged_in()
+    assert listed(page := browser.get("/")) == ["dear", "sure"] and "1,249.00 EUR" in page.text
+    assert listed(browser.get("/?sort=score")) == ["sure", "dear"]
+
+
+def test_a_clean_claim_differs_from_one_that_was_never_sent(service, plant):
+    plant("Clean-1", extra={"ticket": "https://desk.example/7", "sly": "javascript:alert(1)"})
+    browser, _ = service.logged_in()
+    found, near, missing = (
+        browser.get("/cases", params={"claim": text}, follow_redirects=True) for text in ("Clean-1", "clean", "C9")
+    )
+    assert "It was checked, and nothing holds it" in found.text
+    assert re.findall(r'href="(\w+:[^"]*)" target', found.text) == ["https://desk.example/7"]
+    assert listed(near) == ["Clean-1"]
+    assert "was never sent" in missing.text
+
+
+def test_the_overview_keeps_currencies_apart(service, plant):
+    browser, _ = service.logged_in()
+    assert "No claims yet" in browser.get("/overview").text
+    original = plant("C1", day="2026-03-02")
+    plant("C2", original, day="2026-03-03", amount=Decimal(30), currency="EUR")
+    plant("C3", original, day="2026-03-10", amount=Decimal(5000), currency="JPY")
+    refused = plant("C4", original, day="2026-03-04", amount=Decimal(12), currency="EUR")
+    service.archive.history.set_outcome({refused.case_id: None}, ClaimOutcome.REFUSED, "Rae")
+    page = browser.get("/overview").text
+    bars = re.findall(r'title="Week of 2 Mar · ([^"]+)', page)
+    assert {"Claims: 3", "Flagged: 66.7%", "Refused: 12.00 · Held: 30.00"} <= set(bars)
+    assert "Week of 9 Mar · Refused: 0.00 · Held: 5,000.00" in page
+    assert "C2-buyer" in page.partition('id="customers"')[2]
+
+
+def test_error_pages_speak_to_a_reviewer(service):
+    browser, csrf = service.logged_in()
+    browser.headers |= {"Accept": "text/html", "Referer": f"{service.url}/pairs?status=all"}
+    answers = [browser.get(path) for path in ("/nowhere", "/cases/9", "/pairs/x", "/?sort=size", "/logout", "/rules")]
+    answers += [browser.post("/pairs/1/review", data={"csrf": csrf, "note": "long " * size}) for size in (900, 20_000)]
+    assert [answer.status_code for answer in answers] == [404, 404, 422, 422, 405, 403, 422, 413]
+    for answer in answers:
+        assert HTTPStatus(answer.status_code).phrase not in answer.text
+        assert re.search(r'role="alert">\w', answer.text) and 'href="/pairs?status=all"' in answer.text
+        assert not re.search("Input should|String should|Field required", answer.text)
