@@ -36,7 +36,7 @@ _OTHER_CLAIMS = 8
 
 Asked = Annotated[ClaimList, Query()]
 # Ids of pairs or cases, each with that of the review or outcome which the page showed, or 0: "12-0 13-7".
-Shown = Annotated[str, Form(pattern=r"^(\d{1,9}-\d{1,9} ?)*$")]
+Shown = Annotated[str, Form(pattern=r"^(\d{1,9}-\d{1,9}( |$))*$")]
 
 
 def _replaced(shown: str) -> dict[int, int | None]:
@@ -62,7 +62,7 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
     history, ignored = _history(archive, id, matched.pairs), MatchFilter(ignored=True, claim=case.claim)
     values = {
         "case": case,
-        "answers": answers,
+        "claim": _fields([answer.claim for answer in answers]),
         "matched": matched,
         "settled": [(answer.record, pair) for answer in answers for pair in answer.settled],
         "ignored": {end.id for pair in archive.matches.page(ignored, limit=MOST_PAIRS).pairs for end in ends(pair)},
@@ -80,6 +80,18 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
         "listing": listing,
     }
     return render(request, "case.html", **values | more)
+
+
+def _fields(claims: Sequence[Claim]) -> Claim:
+    """Each from the first photo that has it: an export may fill in only one of a claim's rows."""
+    last_first = claims[::-1]
+    values: dict[str, Any] = {
+        name: value
+        for claim in last_first
+        for name in _CORRECTABLE
+        if (value := getattr(claim, name)) not in (None, "")
+    }
+    return Claim(**values, extra={name: text for claim in last_first for name, text in claim.extra.items() if text})
 
 
 def _history(archive: Archive, id: int, pairs: Sequence[Pair]) -> list[tuple[Review | CaseStep, int]]:

@@ -21,7 +21,7 @@ from copydetect.service.state import TheService
 _COOKIE = "copydetect_last_step"
 _STEP = re.compile(r"(pair|case|ignored)\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})\.(.*)")
 
-Back = Annotated[str, AfterValidator(own_page), Form()]
+Back = Annotated[str, AfterValidator(lambda address: address and own_page(address)), Form()]
 StepId = Annotated[int, Form(ge=0, lt=2**31)]  # of a review or an outcome, and 0 for none
 
 

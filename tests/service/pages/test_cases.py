@@ -183,6 +183,7 @@ def test_the_ignore_button_clears_what_many_customers_share(page, service, photo
     page.log_in(service.token("review"), "/pairs/1")
     page.note.fill("Our e-mail banner")
     page.follow("It’s ours")
+    expect(page.heading).to_have_text("Pairs")
     expect(page.get_by_text("The queue is clear")).to_be_visible()
     assert status(service, "C4") == "clear"
     assert service.submit("C5", photo(0), customer="u5", submitted_at="2026-02-01")["status"] == "clear"
