@@ -128,7 +128,7 @@ class Matches:
         ids, own = sa.select(matches.c.id).where(*_conditions(which)), matches.c.id == pair.id
         after, before = _after(which, pair), _before(which, pair)
         backwards = (matches.c.id.asc(),) if which.newest_first else (matches.c.score.asc(), matches.c.id.desc())
-        counts = ids.with_only_columns(*(sa.func.count(sa.case((one, 1))) for one in (before, sa.true(), own)))
+        counts = ids.with_only_columns(sa.func.count().filter(before), sa.func.count(), sa.func.count().filter(own))
         with self._database.read() as connection:
             ahead, total, listed = connection.execute(counts).one()
             previous = connection.scalar(ids.where(before).order_by(*backwards).limit(1)) if ahead else None

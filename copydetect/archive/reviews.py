@@ -111,7 +111,10 @@ def standing(history: Iterable[Step]) -> list[Step]:
     """The decisions in a history that haven't been undone. The last is the one that counts."""
     kept: list[Step] = []
     for step in history:
-        kept = kept[:-1] if step.undo else [*kept, step]
+        if step.undo:
+            del kept[-1:]
+        else:
+            kept.append(step)
     return kept
 
 

@@ -192,8 +192,9 @@ matches = Table(
     _required("holds", Boolean, server_default="0"),  # a hold rule fitted it, and it isn't ignored
     Column("ignored", Id),  # the entry of the ignore list that explains it
     UniqueConstraint("query_id", "reference_id", name="uq_matches_pair"),
-    Index("ix_matches_score", "score", "id"),
-    Index("ix_matches_lists", "ignored", "decision", "holds", "relation", "score"),
+    # All that the lists ask, so that a count reads no row. Led by one of the others, SQLite would use it for any query.
+    Index("ix_matches_lists", "score", "id", "decision", "holds", "relation", "altered", "ignored"),
+    _partial("ix_matches_ignored", "ignored IS NOT NULL", "ignored"),
     _partial("ix_matches_decided", "decided_at IS NOT NULL", "decided_at"),
     _partial("ix_matches_reviewer", "reviewer IS NOT NULL", "reviewer", "decided_at"),
 )
@@ -258,8 +259,8 @@ cases = Table(
     Column("decided_at", Moment),
     Column("assignee", Words),
     Column("assigned_until", Moment),
-    Index("ix_cases_status", "status", "moment", "id"),
-    Index("ix_cases_stake", "status", "stake", "score", "id"),
+    Index("ix_cases_status", "status", "moment", "id", "queued"),
+    Index("ix_cases_stake", "status", "stake", "score", "id", "queued"),
     Index("ix_cases_weeks", "week", "finding", "status", "currency", "stake", "unchecked"),
     _partial("ix_cases_waits", "queued_at IS NOT NULL", "week", "queued", "queued_at", "waited"),
     _partial("ix_cases_queue_stake", "queued", "stake", "score", "id"),

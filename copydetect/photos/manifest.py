@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from copydetect.errors import CopydetectError, Unclear
 from copydetect.photos import columns, formats
@@ -136,5 +137,5 @@ def _claim(fields: Mapping[str, str], extra: dict[str, str], dates: DateColumn) 
         source = read_source(fields.get("source", ""))
     except CopydetectError as error:
         raise Unclear(f"{error}: if that column means something else, rename it", "--column source=") from None
-    ids = {name: read_id(name, fields[name]) for name in TEXT_FIELDS if name in fields}
+    ids: dict[str, Any] = {name: read_id(name, fields[name]) for name in TEXT_FIELDS if name in fields}
     return Claim(**ids, submitted_at=read_moment(fields.get("submitted_at", ""), dates), source=source, extra=extra)

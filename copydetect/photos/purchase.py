@@ -78,5 +78,5 @@ def purchase_fields(claim: Claim) -> dict[str, float | str | None]:
     return {
         "amount": amount,
         "currency": claim.currency,
-        "ordered_at": claim.ordered_at and claim.ordered_at.isoformat(),
+        "ordered_at": claim.ordered_at.isoformat() if claim.ordered_at else None,
     }

@@ -18,8 +18,11 @@ class WebhookSettings(BaseModel):
 
     @model_validator(mode="after")
     def _one_secret_each(self) -> Self:
-        if len(self.secrets) != len(self.urls) or len(set(self.urls)) < len(self.urls):
-            raise ValueError("list each of the urls once, and as many secrets, in the same order")
+        # Secrets alone do no harm: they may be in the shell for another workspace.
+        if self.urls and len(self.secrets) != len(self.urls):
+            raise ValueError("give as many secrets as urls, in the same order")
+        if len(set(self.urls)) < len(self.urls):
+            raise ValueError("list each of the urls once")
         if not all(len(key) in _KEY_BYTES for key in self.keys.values()):
             raise ValueError("a secret is whsec_ and 24 to 64 bytes in base64: echo whsec_$(openssl rand -base64 32)")
         return self
@@ -27,7 +30,7 @@ class WebhookSettings(BaseModel):
     @property
     def keys(self) -> dict[str, bytes]:
         """By address."""
-        return {str(url): _key(secret) for url, secret in zip(self.urls, self.secrets, strict=True)}
+        return {str(url): _key(secret) for url, secret in zip(self.urls, self.secrets, strict=False)}
 
 
 def _key(secret: SecretStr) -> bytes:

@@ -120,7 +120,7 @@ def test_stored_spellings_become_one_customer_and_are_still_shown(old, bare):
         assert shown == ["Eva@Example.com", "eva@example.com", DECOMPOSED]
         for which in (MatchFilter(customer="EVA@example.com"), MatchFilter(search="EVA@")):
             assert [pair.relation for pair in archive.matches.all(which)] == ["same_customer"]
-        ring = Ring.of(archive.matches.links(customer="EVA@example.com"))
+        ring = Ring.around(archive, customer="EVA@example.com")
         assert [sender.name for sender in Graph.of(ring).senders] == ring.customers == ["Eva@Example.com"]
         gone = [archive.forget(customer=name) for name in ("eva@example.com", "José", "Zoë")]
         assert [(each.records, each.dataset_versions) for each in gone] == [(2, ("v1",)), (1, ("v1",)), (0, ("v2",))]

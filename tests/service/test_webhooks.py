@@ -122,6 +122,11 @@ def test_a_wrong_setting_is_named_without_its_secret(tmp_path, text, message):
     assert "hunter2" not in str(raised.value)
 
 
+def test_secrets_in_the_shell_do_not_shut_a_workspace_without_webhooks(tmp_path, monkeypatch):
+    monkeypatch.setenv("COPYDETECT_WEBHOOKS__SECRETS", json.dumps([SECRET]))
+    assert Workspace.open(tmp_path).settings.webhooks.keys == {}
+
+
 @contextmanager
 def serving(app):
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -1,4 +1,4 @@
-"""Totals by week, and who has most at stake. Each reads a bounded stretch of one index."""
+"""Totals by week, and who has most at stake. None reads more than the latest claims."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -89,13 +89,13 @@ class Overview:
             held = [case for some in each for case in some[:_WEIGHED]]
             by_customer = _grouped((case.customer, case) for case in held if case.customer)
             customers = [(own, [_customer(own[0])]) for own in by_customer.values()]
-            ranked = (_ranked(connection, groups, limit) for groups in (customers, _rings(connection, held)))
-            return Stakes(*ranked, truncated=any(len(some) > _WEIGHED for some in each))  # type: ignore[misc]
+            rings, truncated = _rings(connection, held), any(len(some) > _WEIGHED for some in each)
+            return Stakes(_ranked(connection, customers, limit), _ranked(connection, rings, limit), truncated)
 
 
 def _add_totals(connection: sa.Connection, weeks: dict[int, Week], within: sa.ColumnElement[bool]) -> None:
-    keys = cases.c["week", "finding", "status", "currency"]
-    sums = sa.func.count(), sa.func.count(sa.case((cases.c.unchecked == 0, 1))), sa.func.sum(cases.c.stake)
+    keys = cases.c.week, cases.c.finding, cases.c.status, cases.c.currency
+    sums = sa.func.count(), sa.func.count().filter(cases.c.unchecked == 0), sa.func.sum(cases.c.stake)
     query = sa.select(*keys, *sums).where(within).group_by(*keys)
     for day, finding, status, currency, claims, checked, amount in connection.execute(query):
         week = weeks[day]
@@ -113,7 +113,7 @@ def _add_waits(
     connection: sa.Connection, weeks: dict[int, Week], within: sa.ColumnElement[bool], now: datetime
 ) -> None:
     so_far = sa.literal(now.timestamp(), sa.Double) - sa.extract("epoch", cases.c.queued_at)
-    totals = sa.func.count(sa.case((cases.c.queued, 1))), sa.func.avg(sa.func.coalesce(cases.c.waited, so_far))
+    totals = sa.func.count().filter(cases.c.queued), sa.func.avg(sa.func.coalesce(cases.c.waited, so_far))
     query = sa.select(cases.c.week, *totals).where(within, cases.c.queued_at.is_not(None)).group_by(cases.c.week)
     for day, queued, seconds in connection.execute(query):
         weeks[day].queued, weeks[day].wait = queued, timedelta(seconds=float(seconds))
@@ -152,7 +152,7 @@ def _rings(connection: sa.Connection, held: list[sa.Row]) -> list[tuple[list[sa.
 def _ranked(connection: sa.Connection, groups: list[tuple[list[sa.Row], list[str]]], limit: int) -> tuple[Stake, ...]:
     def amounts(held: list[sa.Row]) -> dict[str, Decimal]:
         by_currency = _grouped((case.currency, case) for case in held if case.amount)
-        return {str(currency): sum(case.amount for case in own) for currency, own in by_currency.items()}
+        return {str(currency): sum((case.amount for case in own), Decimal()) for currency, own in by_currency.items()}
 
     top = sorted(groups, key=lambda group: (max(amounts(group[0]).values(), default=0), len(group[0])), reverse=True)
     largest = [max(held, key=lambda case: case.amount or 0).id for held, _ in top[:limit]]

@@ -114,7 +114,7 @@ def cases_by_id(connection: sa.Connection, ids: Collection[int]) -> dict[int, Ca
 
 def case_of(row: sa.Row) -> Case:
     in_hand = row.assignee and row.assigned_until > datetime.now(UTC)
-    read = {
+    read: dict[str, Any] = {
         "status": ClaimStatus(row.status),
         "reviewer": row.reviewer or "",
         "assignee": row.assignee if in_hand else "",

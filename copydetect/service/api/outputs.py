@@ -35,7 +35,7 @@ class Photo(BaseModel):
 
     @classmethod
     def of(cls, record: archive.Record, caller: Token) -> Self:
-        hidden = {"extra": {}, "amount": None, "currency": "", "ordered_at": None}
+        hidden: dict[str, Any] = {"extra": {}, "amount": None, "currency": "", "ordered_at": None}
         fields = vars(record.claim) | ({} if may_see(caller, record.owner) else hidden)
         return cls(id=record.id, name=record.name, picture=f"/v1/photos/{record.id}", **fields)
 

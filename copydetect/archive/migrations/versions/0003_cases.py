@@ -53,14 +53,10 @@ def _add_columns() -> None:
         op.add_column(table, _required("currency", sa.Text, server_default=""))
         op.add_column(table, sa.Column("ordered_at", sa.DateTime))
         op.add_column(table, sa.Column("case_id", Id))
-    for name, kind in {
-        "review_id": Id,
-        "reviewer": sa.Text(),
-        "decided_at": sa.DateTime(),
-        "case_id": Id,
-        "ignored": Id,
-    }.items():
-        op.add_column("matches", sa.Column(name, kind))
+    for name in ("review_id", "case_id", "ignored"):
+        op.add_column("matches", sa.Column(name, Id))
+    op.add_column("matches", sa.Column("reviewer", sa.Text))
+    op.add_column("matches", sa.Column("decided_at", sa.DateTime))
     for table, name in (("matches", "altered"), ("matches", "holds"), ("settled", "holds")):
         op.add_column(table, _required(name, sa.Boolean, server_default="0"))
     op.add_column("reviews", sa.Column("batch", Id))
@@ -128,8 +124,8 @@ def _create_indexes() -> None:
 
     for name in ("claim", "customer", "moment", "added_at"):
         index("cases", name, name)
-    index("cases", "status", "status", "moment", "id")
-    index("cases", "stake", "status", "stake", "score", "id")
+    index("cases", "status", "status", "moment", "id", "queued")
+    index("cases", "stake", "status", "stake", "score", "id", "queued")
     index("cases", "weeks", "week", "finding", "status", "currency", "stake", "unchecked")
     index("cases", "waits", "week", "queued", "queued_at", "waited", where="queued_at IS NOT NULL")
     index("cases", "queue_stake", "stake", "score", "id", where="queued")
@@ -140,7 +136,9 @@ def _create_indexes() -> None:
     for table in ("cases", "matches"):
         index(table, "decided", "decided_at", where="decided_at IS NOT NULL")
         index(table, "reviewer", "reviewer", "decided_at", where="reviewer IS NOT NULL")
-    index("matches", "lists", "ignored", "decision", "holds", "relation", "score")
+    op.drop_index("ix_matches_score")
+    index("matches", "lists", "score", "id", "decision", "holds", "relation", "altered", "ignored")
+    index("matches", "ignored", "ignored", where="ignored IS NOT NULL")
     index("reviews", "batch", "batch")
     index("reviews", "reviewer", "reviewer", "id")
     index("events", "owner", "owner", "id")
@@ -238,7 +236,8 @@ def _open_cases(connection: sa.Connection, known: sa.MetaData) -> None:
     cases = known.tables["cases"]
     cases.c.sent.type = sa.JSON(none_as_null=True)
     for first in range(1, connection.scalar(sa.text("SELECT records FROM state")) + 1, _PAGE):
-        photos, pairs = defaultdict(list), defaultdict(list)
+        photos: dict[int, list[sa.Row]] = defaultdict(list)
+        pairs: dict[int, list[sa.Row]] = defaultdict(list)
         for found, query in ((photos, photos_of), (pairs, pairs_of)):
             for row in connection.execute(query, {"first": first, "last": first + _PAGE - 1}):
                 found[row.case_id].append(row)
