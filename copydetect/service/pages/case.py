@@ -60,7 +60,7 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
     cases = cases_of(archive, [*matched.records, *ring.records])
     alike, theirs = matched.held_alike(case, cases), CaseFilter(customer=case.customer, sort="newest")
     history, ignored = _history(archive, id, matched.pairs), MatchFilter(ignored=True, claim=case.claim)
-    values = {
+    values: dict[str, Any] = {
         "case": case,
         "claim": _fields([answer.claim for answer in answers]),
         "matched": matched,

@@ -53,8 +53,8 @@ def linked_page(request: Request, asked: Annotated[Asked, Query()], service: The
     if not ring.pairs:
         return render(request, "rings.html", search=search, settled=settled)
     graph, cases = Graph.of(ring, claim=claim, customer=customer), cases_of(archive, ring.records)
-    values = {"ring": ring, "graph": graph, "settled": settled, "cases": cases, "held": held(cases.values())}
-    return render(request, "linked.html", **values)
+    at_stake = held(cases.values())
+    return render(request, "linked.html", ring=ring, graph=graph, settled=settled, cases=cases, held=at_stake)
 
 
 def _ring(archive: Archive, claim: str, customer: str) -> Ring:

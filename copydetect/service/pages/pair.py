@@ -36,7 +36,7 @@ def _page(request: Request, pair: Pair, listing: PairList, service: Service, rev
     ends = pair.query, pair.reference
     later, earlier = pair.reuse.claim.submitted_at, pair.original.claim.submitted_at
     ring, reviews = Ring.around(service.archive, record=pair.reuse.id), service.archive.reviews.history(pair.id)
-    values = {
+    values: dict[str, Any] = {
         "pair": pair,
         "sides": sides(pair),
         "gap": later - earlier if later and earlier and later > earlier else None,
