@@ -4,7 +4,7 @@ FROM python:3.11-slim-bookworm
 ARG TORCH=cpu
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends curl git libmagic1 \
+    && apt-get install --yes --no-install-recommends curl fonts-noto-cjk git libmagic1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 copydetect \
     && install --directory --owner copydetect /data

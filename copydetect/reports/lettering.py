@@ -1,23 +1,25 @@
 """Text in pictures, in the scripts of users' file names.
 
-OpenCV's own font has Latin, Cyrillic, Hebrew and Arabic, and Noto's adds Chinese, Japanese, Korean and Greek. Any
-other script is transliterated.
+OpenCV's own font has Latin, Cyrillic, Hebrew and Arabic. A font of the system's adds Chinese and Japanese, where one
+is installed. Any other letter is transliterated.
 """
 
 import threading
 import unicodedata
+from contextlib import suppress
 from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 from anyascii import anyascii
-from noto_cjk_sans_jp_regular import FONT_PATH
+from PIL import ImageFont
 
 Colour = tuple[int, int, int]
 INK: Colour = (29, 36, 51)
 MUTED: Colour = (102, 112, 133)
 
-_OWN, _NOTO = "sans", str(FONT_PATH)
+_OWN = "sans"
+_SYSTEM_FONTS = ("NotoSansCJK-Regular.ttc", "Arial Unicode.ttf", "msgothic.ttc")  # of Linux, macOS and Windows
 _drawing = threading.Lock()  # a face holds its current size, so threads can't share one
 
 
@@ -39,11 +41,21 @@ def fitted(text: str, width: int, size: int) -> str:
 
 
 def _drawable(text: str) -> tuple[str, str]:
-    """The text to draw, and its font. For a letter that Noto's lacks, OpenCV falls back on its own."""
+    """The text to draw, and its font. For a letter that the system's lacks, OpenCV falls back on its own."""
     letters = [letter if letter.isprintable() else " " for letter in unicodedata.normalize("NFC", text)]
     if all(_has(_OWN, letter) for letter in letters):
         return "".join(letters), _OWN
-    return "".join(letter if _has(_NOTO, letter) else anyascii(letter) for letter in letters), _NOTO
+    font = _system_font()
+    return "".join(letter if _has(font, letter) else anyascii(letter) for letter in letters), font
+
+
+@cache
+def _system_font() -> str:
+    """The first one's path, which Pillow finds in the system's folders of fonts; else OpenCV's own."""
+    for name in _SYSTEM_FONTS:
+        with suppress(OSError):
+            return str(ImageFont.truetype(name).path)
+    return _OWN
 
 
 @lru_cache(4096)

@@ -1,8 +1,10 @@
 import unicodedata
 
+import matplotlib
 import numpy as np
 import pytest
 
+from copydetect.reports import lettering
 from copydetect.reports.lettering import write
 from copydetect.reports.sheets import Tile, draw_sheet
 
@@ -21,3 +23,12 @@ def test_names_in_any_script_can_be_told_apart(names, scenes):
 
 def test_a_name_from_a_mac_is_drawn_like_any_other():
     assert drawn(unicodedata.normalize("NFD", "バッグ é")) == drawn("バッグ é")
+
+
+def test_a_letter_is_drawn_in_the_systems_font_and_transliterated_without_one(monkeypatch):
+    monkeypatch.setattr(lettering, "_system_font", lettering._system_font.__wrapped__)
+    monkeypatch.setattr(lettering, "_SYSTEM_FONTS", ["missing.ttf"])
+    assert (drawn("カタ.jpg"), drawn("φω")) == (drawn("kata.jpg"), drawn("fo"))
+    greek = f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf"
+    monkeypatch.setattr(lettering, "_SYSTEM_FONTS", ["missing.ttf", greek])
+    assert lettering.fitted("φω カタ", 300, 20) == "φω kata"
