@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 _LEAST_SHARE = 0.04  # of the page: 5 cm square on A4
 _LEAST_PIXELS = 100  # on the shorter side
 _BANNER = 3  # times as long as wide
-_HEAD, _HEAD_SHARE = 0.25, 0.1  # the top of a page with text, and the share from which a picture there is no logo
+_HEAD = 0.25  # of a page with text, from its top
+_LARGE = 0.1  # of the page: no logo in its head, and no stamp or security print, is as large
 _FULL = 0.95  # of the page
 
 
@@ -95,7 +96,8 @@ def _page(page: PdfPage, number: int) -> Iterator[Finding]:
     for image in placed:
         if not _is_furniture(image, page, has_text):
             picture, provenance = _picture(image, number)
-            if not looks.is_drawing(picture.decoded().pixels):
+            printed = picture.part.paperwork and has_text and _place(image, page)[0] < _LARGE
+            if not (printed or looks.is_drawing(picture.decoded().pixels)):
                 yield from (provenance, picture)
     rendered = page.render(SIDE / max(page.get_size())).to_pil().convert("RGB")
     words = page.get_textpage().get_text_bounded().split() if has_text else []
@@ -118,7 +120,7 @@ def _is_furniture(image: PdfImage, page: PdfPage, has_text: bool) -> bool:
     share, depth = _place(image, page)
     if short < _LEAST_PIXELS or not has_text:
         return short < _LEAST_PIXELS or share < _LEAST_SHARE / 4
-    return share < _LEAST_SHARE or long > _BANNER * short or (depth < _HEAD and share < _HEAD_SHARE)
+    return share < _LEAST_SHARE or long > _BANNER * short or (depth < _HEAD and share < _LARGE)
 
 
 def _picture(image: PdfImage, page: int) -> tuple[Picture, Provenance]:
