@@ -9,14 +9,17 @@ import numpy as np
 from PIL import Image
 
 from copydetect.archive import Archive
+from copydetect.attachments import Part, place_fields, read_attachment
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Detector
+from copydetect.detector.comparing import compare_files
 from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
-from copydetect.photos import Entry, ListingOptions, PhotoSource, UnreadablePhoto, decode, list_photos, read_bytes
+from copydetect.photos import Entry, ListingOptions, PhotoSource, UnreadablePhoto, list_photos, read_bytes
 from copydetect.photos.date_order import DateOrder
 from copydetect.release import STARTER, Release
 from copydetect.settings import Workspace
+from copydetect.signals import Signal
 
 __all__ = ["Comparison", "CopydetectError", "Findings", "Reuse", "Verdict", "compare", "scan"]
 
@@ -27,6 +30,9 @@ class Comparison:
 
     `score` runs from 0 to 1. `homography` is 3×3, from A's pixels to B's, both upright and at full size. `changed`
     are the regions in which A differs, as (left, top, right, bottom) in A's pixels.
+
+    Of a PDF, a TIFF, a video or an animation, the picture that was judged is on a `page` or at a `second`: A's, and
+    then B's. `unread` says what of the two files `compare` could not read.
     """
 
     verdict: Verdict
@@ -36,6 +42,11 @@ class Comparison:
     mirrored: bool
     changed: tuple[tuple[int, int, int, int], ...]
     homography: np.ndarray | None = field(repr=False, compare=False)
+    page: int | None = None
+    second: float | None = None
+    reference_page: int | None = None
+    reference_second: float | None = None
+    unread: str = ""
 
     @property
     def flagged(self) -> bool:
@@ -55,11 +66,15 @@ class Reuse:
 
 @dataclass(frozen=True)
 class Findings:
-    """Each group holds photos that match, earliest first. `skipped` says why a file wasn't judged."""
+    """Each group holds photos that match, earliest first. `skipped` says why a file, or a part of it, wasn't judged.
+
+    `signals` has the files with any, each signal with its `kind` and `detail`.
+    """
 
     groups: tuple[tuple[str, ...], ...]
     pairs: tuple[Reuse, ...]
     skipped: Mapping[str, str]
+    signals: Mapping[str, tuple[Signal, ...]] = field(default_factory=dict)
 
 
 def compare(a: PhotoSource, b: PhotoSource, *, workspace: Path | str | None = None) -> Comparison:
@@ -67,8 +82,9 @@ def compare(a: PhotoSource, b: PhotoSource, *, workspace: Path | str | None = No
 
     The starter release judges, or that of `workspace`. Raises CopydetectError if a photo can't be read.
     """
-    first, second = decode(a), decode(b)
-    return _comparison(_release(workspace).compare(first, second))
+    first, second = read_attachment(a), read_attachment(b)
+    found = compare_files(_release(workspace), first, second)
+    return _comparison(found.judgement, found.a.part, found.b.part, found.unread)
 
 
 def scan(
@@ -84,13 +100,14 @@ def scan(
     `date_order` settles a manifest's dates such as 26/03/04, as `--date-order` does.
     """
     paths, entries, skipped = _sorted_out(photos)
-    options = ListingOptions(date_order=date_order, flags=False)
+    options = ListingOptions(date_order=date_order, flags=False, documents=True)
     with list_photos(paths, manifest, options) as listing, Detector.temporary(_release(workspace)) as detector:
         found = detector.scan([*listing.entries, *entries])
     skipped |= {missing.id: missing.cause for missing in listing.missing}
     skipped |= {name: f"unsupported: {kind}" for name, kind in listing.unsupported}
     skipped |= {result.entry.id: result.error for result in found.unreadable}
     skipped |= {result.entry.id: "blank or too small to judge" for result in found.insufficient}
+    skipped |= {record.name: record.unread for record in found.remarked if record.unread}
     return Findings(
         tuple(tuple(record.name for record in group.records) for group in found.groups),
         tuple(
@@ -99,12 +116,13 @@ def scan(
                 pair.reference.name,
                 pair.relation.value,
                 pair.direction.value != "unknown",
-                _comparison(pair.judgement),
+                _comparison(pair.judgement, pair.query.part, pair.reference.part),
             )
             for group in found.groups
             for pair in group.pairs
         ),
         skipped,
+        {record.name: record.signals for record in found.remarked if record.signals},
     )
 
 
@@ -153,7 +171,6 @@ def _sorted_out(
     return paths, entries, skipped
 
 
-def _comparison(found: Judgement) -> Comparison:
-    return Comparison(
-        found.verdict, found.score, found.reasons, found.inliers, found.mirrored, found.changed, found.homography
-    )
+def _comparison(found: Judgement, a: Part | None, b: Part | None, unread: str = "") -> Comparison:
+    judged = found.verdict, found.score, found.reasons, found.inliers, found.mirrored, found.changed, found.homography
+    return Comparison(*judged, **place_fields(a), **place_fields(b, "reference_"), unread=unread)

@@ -29,6 +29,7 @@ def noise(seed, size=(96, 96)):
 
 def saved(image, format="JPEG", *more, **options):
     file = io.BytesIO()
+    more = [one.copy() for one in more]  # Pillow leaves one format's settings on an image, to trip the next
     image.save(file, format, **options, **({"save_all": True, "append_images": more} if more else {}))
     return file.getvalue()
 
@@ -170,3 +171,29 @@ def _identity():
     pem = serialization.Encoding.PEM
     private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return certificate.public_bytes(pem), private
+
+
+def wrapped(image):
+    """By name, a file that has the picture after an innocent one, and where: its page and its second."""
+    innocent, black = scene(5), Image.new("RGB", image.size)
+    letter = pdf(["Dear shop"], ["It came like this:", (saved(image, quality=70), 60, 300, 320, 240)])
+    sideways = [one.rotate(90, expand=True) for one in (innocent, innocent, image)]
+    return {
+        "letter.pdf": (letter, 2, None),
+        "scan.tif": (saved(innocent, "TIFF", image), 2, None),
+        "loop.gif": (saved(black, "GIF", image, duration=200), None, 0.2),
+        "clip.mp4": (video([innocent, innocent, image]), None, 0.5),
+        "clip.mov": (video(sideways, "libx265", "mov", turn=-90), None, 0.5),
+    }
+
+
+def telling():
+    """The files of a claim that was ordered in March 2026, by name, each with the kinds of its signals."""
+    return {
+        "painted.jpg": (saved(stained(scene(0)), quality=85), ["altered_within_claim"]),
+        "clean.jpg": (tagged(scene(0), software="17.4.1", taken="2026:03:05 10:00:00", quality=92), []),
+        "made.jpg": (signed(saved(scene(1)), "trainedAlgorithmicMedia"), ["generated"]),
+        "edited.jpg": (tagged(scene(2), software="GIMP 2.10", quality=92), ["edited"]),
+        "circled.jpg": (saved(circled(scene(2)), quality=85), []),
+        "old.jpg": (tagged(scene(3), taken="2025:06:01 10:00:00"), ["taken_before_order"]),
+    }

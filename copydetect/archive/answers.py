@@ -12,10 +12,19 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from copydetect.archive import customers, matches, rechecks, schema, settled
-from copydetect.archive.cases import status
+from copydetect.archive.cases import rules, status
 from copydetect.archive.cases.events import announce_matches
 from copydetect.archive.database import PAGE, Database
-from copydetect.archive.rows import RECORDS, claim_of, is_id, record_of, records_by_id, submission_row
+from copydetect.archive.rows import (
+    RECORDS,
+    claim_of,
+    is_id,
+    parts_of,
+    parts_row,
+    record_of,
+    records_by_id,
+    submission_row,
+)
 from copydetect.archive.schema import candidates, records, unreadable
 from copydetect.archive.values import Answer, Match, Record, verdict_of
 from copydetect.decision import Judgement, Verdict
@@ -52,10 +61,7 @@ class Answers:
             if not (row := rows.get(record.id)):
                 return _answer(record, kept, otherwise, release)
             record = record_of(row)  # either side's fields may have been corrected in the meantime
-            kept = tuple(
-                Match.of(record.claim, record_of(rows[match.reference.id]), match.judgement, ignored=match.ignored)
-                for match in kept
-            )
+            kept = tuple(_related(record, record_of(rows[match.reference.id]), match) for match in kept)
             if row.verdict:
                 if not row.due:
                     return _answers(transaction.connection, own)[record.id]
@@ -72,6 +78,8 @@ class Answers:
             answer = _answer(record, kept, otherwise, release)
             if new or not row.verdict:
                 transaction.execute(records.update().where(own).values(verdict=answer.verdict.value, release=release))
+            if not row.verdict:
+                rules.apply_signals(transaction, own)
             status.refresh(transaction, {record.case_id, *(match.reference.case_id for match in new)})
             if new:
                 announce_matches(transaction, matches.pairs_where(transaction.connection, schema.matches.c.id > last))
@@ -126,7 +134,13 @@ class Answers:
 
 def _answer(record: Record, found: Sequence[Match], otherwise: Verdict, release: str) -> Answer:
     told = heeded(found)
-    return Answer(record.name, record.claim, record.owner, record, verdict_of(told, otherwise), told, release)
+    sent = record.name, record.claim, record.owner, record
+    return Answer(*sent, verdict_of(told, otherwise), told, release, signals=record.signals, unread=record.unread)
+
+
+def _related(query: Record, reference: Record, match: Match) -> Match:
+    reference = reference.showing(match.reference.part)
+    return Match.of(query.claim, reference, match.judgement, ignored=match.ignored, part=match.part)
 
 
 def _merged(earlier: Sequence[Match], found: Sequence[Match]) -> tuple[Match, ...]:
@@ -146,6 +160,7 @@ def _candidate_row(record: Record, rank: int, match: Match) -> dict[str, Any]:
         "reference_id": match.reference.id,
         "judgement": match.judgement.to_json(),
         "match_id": match.id,
+        "parts": parts_row(match),
     }
 
 
@@ -162,7 +177,11 @@ def _told(
     references, told = records_by_id(connection, {row.reference_id for row in rows}), defaultdict(list)
     for row in rows:
         claim, judgement = askers[row.record_id].claim, Judgement.from_json(row.judgement)
-        told[row.record_id].append(Match.of(claim, references[row.reference_id], judgement, row.match_id, row.ignored))
+        own, other = parts_of(row)
+        reference = references[row.reference_id].showing(other)
+        told[row.record_id].append(
+            Match.of(claim, reference, judgement, id=row.match_id, ignored=row.ignored, part=own)
+        )
     return told
 
 
@@ -177,7 +196,5 @@ def _answers(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[i
         verdict = verdict_of(found, Verdict.INSUFFICIENT if row.verdict == Verdict.INSUFFICIENT else Verdict.DISTINCT)
         ranked = [(found[0].judgement.score if verdict.flagged else -1.0, verdict)]
         _, verdict = max(ranked + [(pair.score, pair.verdict) for pair in decided if pair.told], key=itemgetter(0))
-        answers[row.id] = Answer(
-            record.name, record.claim, record.owner, record, verdict, found, row.release, settled=decided
-        )
+        answers[row.id] = replace(_answer(record, (), verdict, row.release), matches=found, settled=decided)
     return answers

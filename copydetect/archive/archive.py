@@ -21,6 +21,7 @@ from copydetect.archive.ignored import IgnoreList
 from copydetect.archive.losses import Losses
 from copydetect.archive.matches import Matches
 from copydetect.archive.notes import Notes
+from copydetect.archive.readings import Readings
 from copydetect.archive.records import Records
 from copydetect.archive.releases import Releases
 from copydetect.archive.reviews import Reviews
@@ -61,6 +62,7 @@ class Archive:
         self.matches = Matches(database)
         self.notes = Notes(database)
         self.overview = Overview(database)
+        self.readings = Readings(database)
         self.records = Records(database, store)
         self.releases = Releases(database, store)
         self.reviews = Reviews(database)

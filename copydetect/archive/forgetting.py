@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from copydetect.archive import customers, datasets, photos, rechecks, settled, shards
+from copydetect.archive import customers, datasets, photos, readings, rechecks, settled, shards
 from copydetect.archive.cases import history, status
 from copydetect.archive.changes import ChangeKind, change_row
 from copydetect.archive.database import PAGE, Database, Transaction
@@ -24,6 +24,7 @@ from copydetect.archive.schema import (
     forgotten,
     ignored,
     matches,
+    parts,
     records,
     unreadable,
     uploads,
@@ -106,7 +107,7 @@ class Forgetting:
 
     def forget_files(self, digests: Collection[str]) -> Forgotten:
         """Forget every record with one of these contents."""
-        held = records.c.file_id.in_(sa.select(files.c.id).where(files.c.digest.in_(digests)).correlate(None))
+        held = readings.holding(sa.select(files.c.id).where(files.c.digest.in_(digests)))
         self._remove(tally := _Tally(), lambda table: held if table is records else sa.false(), sa.false())
         return self._finish(tally)
 
@@ -202,6 +203,12 @@ def _of_claim(claim: str, table: sa.Table) -> Condition:
 
 def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _Tally) -> None:
     ids, digests = [row.id for row in rows], {row.digest for row in rows}
+    within = (
+        sa.select(files.c.digest, records.c.claim)
+        .join_from(records, parts, parts.c.file_id == records.c.file_id)
+        .join(files, files.c.id == parts.c.picture_id)
+    )
+    pictures = transaction.execute(within.where(records.c.id.in_(ids))).all()
     settled.keep(transaction, ids)
     # An answer holds only a few of a photo's senders, so without these it may be short of others who remain.
     matched = sa.select(candidates.c.record_id).where(candidates.c.reference_id.in_(ids), candidates.c.match_id > 0)
@@ -213,7 +220,20 @@ def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _
         tally.matches += len(held)
     transaction.execute(records.delete().where(records.c.id.in_(ids)))
     status.refresh(transaction, cases)
-    unheld = sa.and_(files.c.digest.in_(digests), ~sa.exists().where(records.c.file_id == files.c.id))
+    gone: set[str] = set()
+    for some in (rows, *chunked(pictures, PAGE)):  # a picture is held for as long as a file that has it
+        gone |= _release(transaction, some, tally)
+    tally.records += len(ids)
+    tally.touched |= digests
+    tally.gone |= gone
+
+
+def _release(transaction: Transaction, rows: Collection[sa.Row], tally: _Tally) -> set[str]:
+    """For digests that these claims hold no more. Returns those that nobody else does."""
+    digests = {row.digest for row in rows}
+    sent = sa.exists().where(records.c.file_id == files.c.id)
+    wrapped = sa.exists().where(parts.c.picture_id == files.c.id, parts.c.file_id != files.c.id)
+    unheld = sa.and_(files.c.digest.in_(digests), ~sent, ~wrapped)
     described = sa.select(vectors.c.encoder, vectors.c.id, files.c.digest).join_from(vectors, files).where(unheld)
     logged = [change_row(transaction, ChangeKind.FORGET, *row) for row in transaction.execute(described).all()]
     transaction.insert(changes, logged)
@@ -222,9 +242,7 @@ def _remove_records(transaction: Transaction, rows: Collection[sa.Row], tally: _
     keys = {(row.digest, hashed(row.claim)) for row in rows}
     _mark(transaction, keys)
     _flag(transaction, keys | {(digest, hashed("")) for digest in gone}, tally)
-    tally.records += len(ids)
-    tally.touched |= digests
-    tally.gone |= gone
+    return gone
 
 
 def _held(transaction: Transaction, digests: Collection[str]) -> set[str]:

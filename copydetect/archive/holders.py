@@ -2,15 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from more_itertools import chunked
 
 from copydetect.archive.database import PAGE, Database
 from copydetect.archive.rows import RECORDS, record_of, records_by_id
-from copydetect.archive.schema import files, records, vectors
+from copydetect.archive.schema import files, parts, records, vectors
 from copydetect.archive.values import Record
+from copydetect.attachments import Part
 from copydetect.embedding import Description
 from copydetect.photos.ids import id_key
 
@@ -23,6 +24,18 @@ class Asker:
     digest: str
     claim: str
     before: int = 2**62
+    part: Part | None = None  # the page or frame that `digest` is of
+
+    def may_match(self, part: Part) -> bool:
+        return not self.part or self.part.may_match(part)
+
+
+class Holder(NamedTuple):
+    """A record's id, and the picture by which it was found: its vector's id and, within a file, its place."""
+
+    record: int
+    vector: int
+    part: Part | None = None
 
 
 def _eligible(table: Any) -> sa.ColumnElement[bool]:
@@ -37,17 +50,33 @@ def _earliest_first(table: Any) -> tuple[sa.Column[Any], ...]:
     return table.c.source, table.c.moment, table.c.id  # "catalogue" sorts before "claim"
 
 
-_holder = records.alias()
-_FIRST = (
-    sa.select(_holder.c.id)
-    .where(_holder.c.file_id == vectors.c.file_id, _eligible(_holder))
-    .order_by(*_earliest_first(_holder))
-    .limit(1)
+def _first_of(file_id: sa.Column[int]) -> sa.ScalarSelect[int]:
+    holder = records.alias()
+    eligible = sa.select(holder.c.id).where(holder.c.file_id == file_id, _eligible(holder))
+    return eligible.order_by(*_earliest_first(holder)).limit(1).scalar_subquery()
+
+
+_WRAPS = parts.c.file_id != parts.c.picture_id
+# A picture may be a file that was sent, or lie within some.
+_FOUND = (
+    sa.select(
+        vectors.c.id, vectors.c.description, _first_of(vectors.c.file_id), _first_of(parts.c.file_id), parts.c.part
+    )
+    .select_from(vectors)
+    .outerjoin(parts, sa.and_(parts.c.picture_id == vectors.c.file_id, _WRAPS))
 )
-_FOUND = sa.select(vectors.c.description, _FIRST.scalar_subquery())
 _BY_VECTOR = _FOUND.where(vectors.c.id.in_(sa.bindparam("ids", expanding=True)))
-_BY_DIGEST = _FOUND.join_from(vectors, files).where(
+_BY_DIGEST = _FOUND.join(files, files.c.id == vectors.c.file_id).where(
     files.c.digest == sa.bindparam("digest"), vectors.c.encoder == sa.bindparam("encoder")
+)
+_picture = files.alias()
+_WITHIN = (
+    RECORDS.add_columns(parts.c.part)
+    .join(parts, sa.and_(parts.c.file_id == records.c.file_id, _WRAPS))
+    .join(_picture, _picture.c.id == parts.c.picture_id)
+    .where(_picture.c.digest == sa.bindparam("digest"), _eligible(records))
+    .order_by(*_earliest_first(records))
+    .limit(sa.bindparam("limit"))
 )
 _SEVERAL = (
     RECORDS.where(files.c.digest == sa.bindparam("digest"), _eligible(records))
@@ -60,23 +89,37 @@ class Holders:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def first(self, encoder: str, vector_ids: Collection[int], asker: Asker) -> dict[int, Description]:
-        """By its id, the earliest eligible record of each of these files and of the asker's own."""
+    def first(self, encoder: str, vector_ids: Collection[int], asker: Asker) -> dict[Holder, Description]:
+        """The earliest eligible record of each of these pictures and of the asker's own.
+
+        Of one that was sent as it is and also within other files, one record of each kind.
+        """
         about = _about(asker)
         with self._database.read() as connection:
             rows = list(connection.execute(_BY_DIGEST, about | {"digest": asker.digest, "encoder": encoder}))
             for some in chunked(vector_ids, PAGE):
                 rows += connection.execute(_BY_VECTOR, about | {"ids": some})
-        return {id: Description.from_bytes(data) for data, id in rows if id and data}
+        found: dict[tuple[int, bool], tuple[Holder, bytes]] = {}
+        for vector, data, plain, wrapper, stored in sorted(rows, key=lambda row: row[3] or 0):
+            if plain:
+                found.setdefault((vector, False), (Holder(plain, vector), data))
+            if wrapper and asker.may_match(part := Part.from_json(stored)):
+                found.setdefault((vector, True), (Holder(wrapper, vector, part), data))
+        return {holder: Description.from_bytes(data) for holder, data in found.values() if data}
 
-    def records(self, ids: Collection[int]) -> dict[int, Record]:
+    def records(self, holders: Collection[Holder]) -> dict[Holder, Record]:
+        """Those that still exist."""
         with self._database.read() as connection:
-            return records_by_id(connection, ids)
+            found = records_by_id(connection, {holder.record for holder in holders})
+        return {holder: found[holder.record].showing(holder.part) for holder in holders if holder.record in found}
 
     def several(self, digest: str, asker: Asker, limit: int) -> list[Record]:
-        """The earliest eligible records of one file."""
-        rows = self._database.rows(_SEVERAL, _about(asker) | {"digest": digest, "limit": limit})
-        return [record_of(row) for row in rows]
+        """The earliest eligible records of one picture."""
+        about = _about(asker) | {"digest": digest, "limit": limit}
+        found = [record_of(row) for row in self._database.rows(_SEVERAL, about)]
+        within = [(row, Part.from_json(row.part)) for row in self._database.rows(_WITHIN, about)]
+        found += [record_of(row).showing(part) for row, part in within if asker.may_match(part)]
+        return sorted(found, key=lambda record: record.precedence)[:limit]
 
 
 def _about(asker: Asker) -> dict[str, Any]:

@@ -14,8 +14,9 @@ from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.errors import NotFound
 from copydetect.archive.matches import pairs_where
 from copydetect.archive.photos import digest_of
+from copydetect.archive.readings import holding
 from copydetect.archive.rows import is_id
-from copydetect.archive.schema import files, ignored, matches, records, vectors
+from copydetect.archive.schema import ignored, matches, records, vectors
 from copydetect.archive.values import Decision, Pair, Relation
 
 SHARED_BY = 5  # customers, for a picture to be suggested
@@ -100,7 +101,7 @@ class IgnoreList:
         """The pairs that an entry might clear, of the photos that an index knows by these ids."""
         found: dict[int, Pair] = {}
         for some in chunked(vector_ids, PAGE):
-            held = sa.select(records.c.id).join_from(records, files).join(vectors).where(vectors.c.id.in_(some))
+            held = sa.select(records.c.id).where(holding(sa.select(vectors.c.file_id).where(vectors.c.id.in_(some))))
             for end in (matches.c.query_id, matches.c.reference_id):
                 with self._database.read() as connection:
                     found |= {pair.id: pair for pair in pairs_where(connection, sa.and_(end.in_(held), _CLEARABLE))}

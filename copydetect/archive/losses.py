@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import sqlalchemy as sa
-from more_itertools import chunked
 
-from copydetect.archive import rechecks
+from copydetect.archive import readings, rechecks
 from copydetect.archive.cases import status
-from copydetect.archive.database import PAGE, Database, Transaction
+from copydetect.archive.database import Database, Transaction
 from copydetect.archive.photos import get_photo, photo_key
 from copydetect.archive.rows import RECORDS, record_of
 from copydetect.archive.schema import candidates, encoders, files, lost, records, vectors
@@ -77,9 +77,12 @@ class Losses:
         return [row.digest for row in self._database.rows(_LOST.order_by(files.c.id))]
 
     def records(self) -> list[Record]:
-        """The records of those photos."""
-        pages = (RECORDS.where(files.c.digest.in_(some)).order_by(records.c.id) for some in chunked(self.known(), PAGE))
-        return [record_of(row) for page in pages for row in self._database.rows(page)]
+        """The records of those photos, each with the `digest` of what is lost: its file, or a page or frame."""
+        return [
+            replace(record_of(row), digest=digest)
+            for digest in self.known()
+            for row in self._database.rows(RECORDS.where(_holding(files.c.digest == digest)).order_by(records.c.id))
+        ]
 
     def _if_lost(self, digest: str) -> str | None:
         try:
@@ -101,6 +104,10 @@ class Losses:
         return bool(rows)
 
 
+def _holding(which: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    return readings.holding(sa.select(files.c.id).where(which))
+
+
 def _file_id(transaction: Transaction, digest: str) -> int | None:
     return transaction.scalar(sa.select(files.c.id).where(files.c.digest == digest))
 
@@ -113,7 +120,7 @@ def _found(transaction: Transaction, digest: str) -> None:
     if transaction.execute(vectors.delete().where(vectors.c.file_id == id, vectors.c.description.is_(None))).rowcount:
         transaction.execute(encoders.update().where(encoders.c.embedded_to >= id).values(embedded_to=id - 1))
     passed_over = sa.select(candidates.c.record_id).where(
-        candidates.c.reference_id.in_(sa.select(records.c.id).where(records.c.file_id == id)),
+        candidates.c.reference_id.in_(sa.select(records.c.id).where(_holding(files.c.id == id))),
         candidates.c.judgement["verdict"].as_string() == Verdict.UNREADABLE.value,
     )
     status.refresh(transaction, rechecks.schedule(transaction, records.c.id.in_(passed_over)))

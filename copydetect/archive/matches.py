@@ -9,7 +9,7 @@ from more_itertools import chunked
 
 from copydetect.archive.cases import rules
 from copydetect.archive.database import PAGE, Database, Transaction
-from copydetect.archive.rows import is_id, records_by_id
+from copydetect.archive.rows import is_id, parts_of, parts_row, records_by_id
 from copydetect.archive.schema import ignored, matches, records
 from copydetect.archive.values import (
     CATALOGUE,
@@ -57,6 +57,7 @@ def keep(transaction: Transaction, query: Record, found: Sequence[Match], releas
                 "verdict": match.judgement.verdict.value,
                 "score": match.judgement.score,
                 "judgement": match.judgement.to_json(),
+                "parts": parts_row(match),
                 "altered": bool(match.judgement.changed),
                 "ignored": match.ignored,
                 "release": release,
@@ -253,8 +254,8 @@ def _pairs(connection: sa.Connection, rows: Sequence[sa.Row]) -> tuple[Pair, ...
     return tuple(
         Pair(
             row.id,
-            ends[row.query_id],
-            ends[row.reference_id],
+            ends[row.query_id].showing(parts_of(row)[0]),
+            ends[row.reference_id].showing(parts_of(row)[1]),
             Relation(row.relation),
             Direction(row.direction),
             Judgement.from_json(row.judgement),

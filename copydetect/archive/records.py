@@ -1,20 +1,22 @@
 """Records: adding them, and reading them back."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from copydetect.archive import rechecks, schema, uploads, vectors
+from copydetect.archive import readings, rechecks, schema, uploads, vectors
 from copydetect.archive.cases import status
 from copydetect.archive.database import Database, Transaction
 from copydetect.archive.photos import put_photo
 from copydetect.archive.rows import RECORDS, is_id, record_key, record_of, records_by_id, submission_row
-from copydetect.archive.schema import encoders, files, forgotten, lost, records
+from copydetect.archive.schema import backlog, encoders, files, forgotten, lost, records
 from copydetect.archive.values import Record
+from copydetect.attachments import Reading
 from copydetect.embedding import Description
 from copydetect.photos import Entry
+from copydetect.photos.ids import id_key
 from copydetect.storage import Store
 
 _STANDINGS = RECORDS.add_columns(rechecks.DUE.label("due"))
@@ -22,12 +24,17 @@ _STANDINGS = RECORDS.add_columns(rechecks.DUE.label("due"))
 
 @dataclass(frozen=True)
 class Arrival:
-    """A photo whose bytes are in the store already. It has no description if no release is live."""
+    """A file whose bytes are in the store already, as are those of the `pictures` that were taken out of it.
+
+    It has no description if no release is live.
+    """
 
     entry: Entry
     digest: str
     size: tuple[int, int]
     description: Description | None
+    reading: Reading = field(default_factory=Reading)
+    pictures: tuple["Arrival", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,16 +61,30 @@ class Records:
         with self._database.write() as transaction:
             held = set(transaction.execute(sa.select(records.c.key).where(records.c.key.in_(keys))).scalars())
             new = {key: arrivals[keys.index(key)] for key in keys if key not in held}
-            file_ids = self._add_files(transaction, list(new.values()), encoder) if new else {}
+            file_ids = self._add_read(transaction, arrivals, encoder)
             rows = [
                 submission_row(arrival.entry, arrival.digest, owner, transaction.now)
                 | {"id": transaction.next("records"), "file_id": file_ids[arrival.digest], "to_check": to_check}
                 for arrival in new.values()
             ]
             status.admit(transaction, records, rows, to_check=to_check)
-            uploads.end(transaction, {arrival.digest for arrival in arrivals})
+            if not to_check:  # a check compares a claim's photos with each other as it goes
+                _postpone(transaction, [row["id"] for row in rows])
             found = {row.key: row for row in transaction.execute(_STANDINGS.where(records.c.key.in_(keys)))}
         return [_standing(found[key], new=new.pop(key, None) is not None) for key in keys]
+
+    def add_reading(self, arrival: Arrival, encoder: str) -> None:
+        """For a file that the archive holds, unless it has been forgotten in the meantime."""
+        with self._database.write() as transaction:
+            if transaction.scalar(sa.select(files.c.id).where(files.c.digest == arrival.digest)):
+                self._add_read(transaction, [arrival], encoder)
+
+    def _add_read(self, transaction: Transaction, arrivals: Sequence[Arrival], encoder: str) -> dict[str, int]:
+        every = [one for arrival in arrivals for one in (*arrival.pictures, arrival)]
+        ids = self._add_files(transaction, every, encoder)
+        readings.keep(transaction, {arrival.digest: arrival.reading for arrival in arrivals}, ids)
+        uploads.end(transaction, ids)
+        return ids
 
     def _add_files(self, transaction: Transaction, arrivals: list[Arrival], encoder: str) -> dict[str, int]:
         by_digest = {arrival.digest: arrival for arrival in arrivals}
@@ -94,6 +115,10 @@ class Records:
         with self._database.read() as connection:
             return records_by_id(connection, [id] if is_id(id) else []).get(id)
 
+    def of_claim(self, claim: str) -> list[Record]:
+        """In the order in which they were added, without the catalogue's."""
+        return list(self._stream(RECORDS.where(records.c.claim == id_key(claim), records.c.case_id.is_not(None))))
+
     def all(self, since: datetime | None = None) -> Iterator[Record]:
         """In the order in which they were added."""
         return self._stream(_added(since))
@@ -121,6 +146,12 @@ class Records:
 
     def _stream(self, query: sa.Select) -> Iterator[Record]:
         return (record_of(row) for page in self._database.pages(query, records.c.id) for row in page)
+
+
+def _postpone(transaction: Transaction, ids: Collection[int]) -> None:
+    """Put on the backlog those of these records that aren't their claim's first."""
+    later = sa.select(records.c.id).where(records.c.id.in_(ids), records.c.case_id != records.c.id)
+    transaction.execute(backlog.insert().from_select(["record_id"], later))
 
 
 def _added(since: datetime | None) -> sa.Select:

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -11,13 +12,19 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from copydetect.archive.database import PAGE
-from copydetect.archive.schema import files, records
-from copydetect.archive.values import Record
+from copydetect.archive.schema import files, readings, records
+from copydetect.archive.values import Match, Record
+from copydetect.attachments import Part
 from copydetect.photos import Claim, Entry
 from copydetect.photos.claim import PURCHASE_FIELDS
 from copydetect.photos.ids import id_key
+from copydetect.signals import Provenance
 
-RECORDS = sa.select(records, files.c.digest, files.c.width, files.c.height).join_from(records, files)
+RECORDS = (
+    sa.select(records, *files.c["digest", "width", "height"], *readings.c["provenance", "unread", "cover"])
+    .join_from(records, files)
+    .outerjoin(readings, readings.c.file_id == records.c.file_id)
+)
 _BY_ID = RECORDS.where(records.c.id.in_(sa.bindparam("ids", expanding=True)))
 _KEYED = ("claim", "customer", "order")
 _TEXT = (*_KEYED, "product", "category", "source")
@@ -76,8 +83,25 @@ def claim_of(row: sa.Row) -> Claim:
 
 
 def record_of(row: sa.Row) -> Record:
-    size = row.width, row.height
-    return Record(row.id, row.name, row.digest, size, claim_of(row), row.shoot, row.owner, row.added_at, row.case_id)
+    record = Record(
+        *(row.id, row.name, row.digest, (row.width, row.height), claim_of(row), row.shoot, row.owner, row.added_at),
+        case_id=row.case_id,
+        file=row.digest,
+        provenance=Provenance.from_json(row.provenance) if row.provenance else Provenance(),
+        unread=row.unread or "",
+        painted=row.painted or "",
+    )
+    return record.showing(row.cover and Part.from_json(row.cover))
+
+
+def parts_row(match: Match) -> list[dict[str, Any] | None] | None:
+    sides = match.part, match.reference.part
+    return [replace(part, words=()).to_json() if part else None for part in sides] if any(sides) else None
+
+
+def parts_of(row: sa.Row) -> list[Part | None]:
+    """The query's and the reference's."""
+    return [Part.from_json(part) if part else None for part in row.parts or (None, None)]
 
 
 def records_by_id(connection: sa.Connection, ids: Collection[int]) -> dict[int, Record]:

@@ -30,7 +30,7 @@ from sqlalchemy import (
 
 from copydetect.archive.values import in_utc
 
-REVISION = "0003"
+REVISION = "0004"
 Id = BigInteger().with_variant(Integer, "sqlite")  # only there does a key become SQLite's own row number
 
 
@@ -134,7 +134,23 @@ files = Table(
     _id(),
     _required("digest", Text, unique=True),
     _required("width", Integer),
-    _required("height", Integer),
+    _required("height", Integer),  # both are 0 for a file that only holds pictures, such as a PDF
+)
+readings = Table(
+    "readings",
+    metadata,
+    _part_of("file_id", "files", primary_key=True),
+    _required("provenance", JSON),
+    _required("unread", Words),
+    Column("cover", JSON(none_as_null=True)),  # the first of its parts
+)
+parts = Table(
+    "parts",
+    metadata,
+    _part_of("file_id", "files", primary_key=True),
+    _part_of("picture_id", "files", primary_key=True, index=True),  # the file itself, for a TIFF's first page
+    _required("number", Integer),
+    _required("part", JSON),
 )
 records = Table(
     "records",
@@ -143,10 +159,13 @@ records = Table(
     _required("file_id", Id, ForeignKey("files.id")),
     _required("to_check", Boolean),  # it joined in order to be checked
     Column("verdict", Text),  # once it has been
+    Column("painted", Words),  # the detail of its `altered_within_claim`
+    _required("held", Boolean, server_default="0"),  # a hold rule fitted one of its signals
     Index("ix_records_holders", "file_id", "source", "moment", "id"),
 )
 lost = Table("lost", metadata, _part_of("file_id", "files", primary_key=True))  # missing or damaged when last read
 rechecks = Table("rechecks", metadata, _part_of("record_id", "records", primary_key=True))
+backlog = Table("backlog", metadata, _part_of("record_id", "records", primary_key=True))  # signals are yet to come
 unreadable = Table("unreadable", metadata, *_submission(), _required("error", Words))
 encoders = Table(
     "encoders",
@@ -182,6 +201,7 @@ matches = Table(
     *(_required(name, Text) for name in ("relation", "direction", "verdict", "release")),
     _required("score", Double),
     _required("judgement", JSON),
+    Column("parts", JSON(none_as_null=True)),  # the page or frame of each side, if either has any
     _required("found_at", Moment),
     Column("decision", Text),
     Column("review_id", Id),  # the review that stands, with its reviewer and time
@@ -206,6 +226,7 @@ candidates = Table(
     _part_of("reference_id", "records", index=True),
     _required("judgement", JSON),
     Column("match_id", Id),
+    Column("parts", JSON(none_as_null=True)),
 )
 reviews = Table(
     "reviews",

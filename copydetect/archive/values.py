@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any
 
 from copydetect.photos.ids import id_key
+from copydetect.signals import Provenance, Signal, SignalKind
 
 if TYPE_CHECKING:
     from copydetect.archive.cases.values import CaseStep
+    from copydetect.attachments import Part
     from copydetect.decision import Judgement, Verdict
     from copydetect.embedding import Description
     from copydetect.photos import Claim
@@ -87,7 +89,11 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Record:
-    """One photo of one claim. `name` is the id that it came with: its path, or an upload's file name."""
+    """One photo of one claim. `name` is the id that it came with: its path, or an upload's file name.
+
+    A file with pages or frames stands for one of them, its `part`: the first, or in a match the one that matched.
+    `digest` and `size` are that picture's, and `file` is the digest of what was sent.
+    """
 
     id: int
     name: str
@@ -98,6 +104,19 @@ class Record:
     owner: str
     added_at: datetime
     case_id: int | None = None
+    file: str = ""
+    part: Part | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+    unread: str = ""
+    painted: str = ""
+
+    def showing(self, part: Part | None) -> Record:
+        return replace(self, digest=part.digest, size=part.size, part=part) if part else self
+
+    @property
+    def signals(self) -> tuple[Signal, ...]:
+        painted = [Signal(SignalKind.ALTERED_WITHIN_CLAIM, self.painted)] if self.painted else []
+        return *self.provenance.signals_for(self.claim.ordered_at), *painted
 
     @property
     def precedence(self) -> tuple[bool, datetime, int]:
@@ -124,13 +143,12 @@ class Match:
     judgement: Judgement
     id: int | None = None
     ignored: int | None = None  # the entry of the ignore list that is all that the two share
+    part: Part | None = None  # the query's page or frame
 
     @classmethod
-    def of(
-        cls, query: Claim, reference: Record, judgement: Judgement, id: int | None = None, ignored: int | None = None
-    ) -> Match:
+    def of(cls, query: Claim, reference: Record, judgement: Judgement, **more: Any) -> Match:
         claim = reference.claim
-        return cls(reference, Relation.between(query, claim), Direction.between(query, claim), judgement, id, ignored)
+        return cls(reference, Relation.between(query, claim), Direction.between(query, claim), judgement, **more)
 
     @property
     def compared(self) -> bool:
@@ -169,6 +187,8 @@ class Answer:
     release: str
     error: str = ""
     settled: tuple[Settled, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    unread: str = ""
 
 
 @dataclass(frozen=True)
@@ -208,6 +228,10 @@ class Pair:
     def apart(self) -> bool:
         """Within one order and with nothing painted on, as when a ticket is reopened."""
         return self.relation is Relation.SAME_ORDER and not self.judgement.changed
+
+    @property
+    def part(self) -> Part | None:
+        return self.query.part
 
     @property
     def reuse(self) -> Record:

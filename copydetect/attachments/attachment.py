@@ -17,7 +17,8 @@ SIDE = 1600  # pixels of a page or a frame as it is kept: small print stays legi
 class Part:
     """One picture of a file, and where in it: on a `page`, from 1, or at a `second`. A plain photo has neither.
 
-    `paperwork` is a page of print, and `words` are checksums of its text, where the file has that as text.
+    `paperwork` is a sheet of print, which `follows` another page or doesn't. `words` are checksums of a page's text,
+    where the file has that as text.
     """
 
     digest: str
@@ -25,7 +26,8 @@ class Part:
     page: int | None = None
     second: float | None = None
     paperwork: bool = False
-    words: tuple[int, ...] = field(default=(), repr=False)
+    follows: bool = False
+    words: tuple[int, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def place(self) -> str:
@@ -34,12 +36,29 @@ class Part:
             return f"page {self.page}"
         return "" if self.second is None else f"{self.second:g} s"
 
+    def may_match(self, other: "Part") -> bool:
+        """Not two pages whose texts contradict each other, and not what follows two documents' first pages.
+
+        That is the shop's terms or the back of its till roll, which every customer has.
+        """
+        own, theirs = set(self.words), set(other.words)
+        return not (own - theirs and theirs - own) and not all(one.paperwork and one.follows for one in (self, other))
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(**stored | {"size": tuple(stored["size"]), "words": tuple(stored["words"])})
+
+
+def place_fields(part: Part | None, prefix: str = "") -> dict[str, Any]:
+    return {f"{prefix}page": part and part.page, f"{prefix}second": part and part.second}
+
+
+def placed(name: str, part: Part | None) -> str:
+    """A file's name with the place in it, such as "letter.pdf, page 2"."""
+    return f"{name}, {part.place}" if part and part.place else name
 
 
 @dataclass(frozen=True)
@@ -62,13 +81,21 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """A file's pages or frames, of which a plain photo has none. `unread` says what they leave out, and why."""
+
+    parts: tuple[Part, ...] = ()
+    provenance: Provenance = field(default_factory=Provenance)
+    unread: str = ""
+
+
+@dataclass(frozen=True)
 class Attachment:
-    """It has at least one picture. `unread` says what of the file they leave out, if anything, and why."""
+    """It has at least one picture. That of a plain photo is the file itself."""
 
     digest: str
     pictures: tuple[Picture, ...]
-    provenance: Provenance = field(default_factory=Provenance)
-    unread: str = ""
+    reading: Reading = field(default_factory=Reading)
 
 
 Finding = Picture | Provenance | str  # what a reader yields as it goes; a text tells of something that it left unread

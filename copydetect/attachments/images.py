@@ -29,10 +29,10 @@ def count_pixels(data: bytes) -> Iterator[int]:
         yield image.width * image.height
 
 
-def read(data: bytes) -> Iterator[Finding]:
+def read(data: bytes, digest: str = "") -> Iterator[Finding]:
     """The file itself stands for its first picture."""
     with opened(data) as image:
-        photo = Photo(*render(image), hashlib.sha256(data).hexdigest())
+        photo = Photo(*render(image), digest or hashlib.sha256(data).hexdigest())
         own = Picture(Part(photo.digest, photo.size), data, photo)
         yield of_image(image)
         if image.format == "TIFF" and getattr(image, "is_animated", False):

@@ -2,26 +2,31 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from copydetect.attachments import images, pdf, video
-from copydetect.attachments.attachment import Attachment, Finding, Picture
+from copydetect.attachments.attachment import Attachment, Finding, Part, Picture, Reading
 from copydetect.attachments.isolation import isolated
-from copydetect.photos import PhotoSource, UnreadablePhoto, formats, read_bytes
+from copydetect.photos import Photo, PhotoSource, UnreadablePhoto, decode, formats, read_bytes
 from copydetect.photos.claim import path_text
 from copydetect.photos.decoder import room_for
 from copydetect.signals import Provenance
 from copydetect.signals.credentials import has_credentials, of_credentials
 
 
-def read_attachment(source: PhotoSource) -> Attachment:
-    """Raises UnreadablePhoto unless the file gives at least one picture."""
+def read_attachment(source: PhotoSource, digest: str = "") -> Attachment:
+    """Raises UnreadablePhoto unless the file gives at least one picture. `digest` spares hashing it again."""
+    if not isinstance(source, Path | str | bytes):
+        photo = decode(source)
+        return Attachment(photo.digest, (Picture(Part(photo.digest, photo.size), b"", photo),))
     data = read_bytes(source)
+    digest = digest or hashlib.sha256(data).hexdigest()
     pictures: dict[str, Picture] = {}
     provenance: list[Provenance] = []
     unread: list[str] = []
     try:
-        for found in _findings(data):
+        for found in _findings(data, digest):
             if isinstance(found, Picture):
                 pictures.setdefault(found.part.digest, found)
             elif isinstance(found, Provenance):
@@ -40,14 +45,21 @@ def read_attachment(source: PhotoSource) -> Attachment:
         except UnreadablePhoto as error:
             unread.append(f"its Content Credentials were not read: {error.cause}")
     first = next(iter(pictures.values()))
-    digest = first.part.digest if first.data is data else hashlib.sha256(data).hexdigest()
-    return Attachment(digest, tuple(pictures.values()), Provenance.joined(provenance), "; ".join(unread))
+    kept = [replace(one, part=replace(one.part, follows=one.part.page != first.part.page)) for one in pictures.values()]
+    parts = tuple(picture.part for picture in kept if picture.part.place)
+    return Attachment(digest, tuple(kept), Reading(parts, Provenance.joined(provenance), "; ".join(unread)))
 
 
-def _findings(data: bytes) -> Iterator[Finding]:
+def picture_of(source: PhotoSource, part: Part | None) -> Photo:
+    """One page or frame of a file, or else its first picture. Raises UnreadablePhoto."""
+    pictures = read_attachment(source).pictures
+    return next((one for one in pictures if part and one.part.digest == part.digest), pictures[0]).decoded()
+
+
+def _findings(data: bytes, digest: str) -> Iterator[Finding]:
     head = data[: formats.HEAD]
     if images.is_plain(data):
-        yield from images.read(data)
+        yield from images.read(data, digest)
     elif formats.is_video(head):
         yield from isolated(video.read, data)
     elif formats.starts_like_photo(head):

@@ -21,4 +21,4 @@ def add(arguments: Namespace) -> int:
         total = detector.archive.records.count()
     again = f"; {known:,} already there" if known else ""
     say(f"Added {count(new, 'photo')}{again}{outputs.leftovers(summary)}. The archive holds {total:,}.")
-    return 1 if summary.unreadable else 0
+    return 1 if summary.unreadable or summary.partly_read else 0

@@ -6,13 +6,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from copydetect.attachments import place_fields
 from copydetect.cli import inputs, outputs
 from copydetect.cli.console import count, note, progress, say
 from copydetect.decision import Verdict
 from copydetect.detector import Detector, Result
 from copydetect.photos import Claim, Entry, Listing
 from copydetect.photos.purchase import purchase_fields
-from copydetect.reports.findings import Link, RunSummary, clusters_of_check
+from copydetect.reports.findings import Link, RunSummary, Side, clusters_of_check
 from copydetect.reports.table import PairTable, claim_fields
 from copydetect.settings import Workspace
 
@@ -38,6 +39,7 @@ def check(arguments: Namespace) -> int:
             else:
                 for link in (link for cluster in clusters if not cluster.within_one_order for link in cluster.links):
                     say(outputs.line(link))
+                outputs.say_signals(result.entry.id, result.signals)
         if arguments.add:
             detector.recheck()  # it may have brought back a lost photo
         if arguments.json:
@@ -47,11 +49,11 @@ def check(arguments: Namespace) -> int:
             outputs.report(streams.report, summary, detector, "Photos checked against the archive")
     if not arguments.json:
         _print_end(summary)
-    return 1 if summary.unreadable or summary.uncompared else 0
+    return 1 if summary.unreadable or summary.partly_read or summary.uncompared else 0
 
 
 def _results(detector: Detector, listing: Listing, summary: RunSummary, *, add: bool) -> Iterator[Result]:
-    results = detector.check(listing.entries, add=add, short={missing.claim.claim for missing in listing.missing})
+    results = detector.check(listing.entries, add=add, short=listing.short)
     for result in progress(results, total=len(listing.entries), label="Checking"):
         inputs.tally(summary, result)
         for match in result.uncompared:
@@ -62,14 +64,15 @@ def _results(detector: Detector, listing: Listing, summary: RunSummary, *, add: 
 
 
 def _write_rows(table: PairTable, result: Result) -> None:
+    side = Side.of(result)
     for match in result.matches:
-        table.write(Link.of(result.entry, match))
+        table.write(Link.of(result, match))
     told = [pair for pair in result.settled if pair.told]
     for pair in told:
         cause = f"the other photo has been forgotten; the match was {pair.decision}"
-        table.write_alone(result.entry.id, result.entry.claim, pair.verdict, cause, pair.score)
+        table.write_alone(side, pair.verdict, cause, pair.score)
     if not result.matches and not told:
-        table.write_alone(result.entry.id, result.entry.claim, result.verdict, result.error)
+        table.write_alone(side, result.verdict, result.error)
 
 
 def _as_json(result: Result) -> dict[str, Any]:
@@ -78,7 +81,8 @@ def _as_json(result: Result) -> dict[str, Any]:
 
     matches = [
         {
-            "reference": photo(match.reference.name, match.reference.claim),
+            "reference": photo(match.reference.name, match.reference.claim) | place_fields(match.reference.part),
+            **place_fields(match.part),
             "relation": match.relation,
             "direction": match.direction,
             **match.judgement.to_json(),
@@ -86,7 +90,8 @@ def _as_json(result: Result) -> dict[str, Any]:
         for match in result.matches
     ]
     answer = {"verdict": result.verdict, "score": result.score, "error": result.error, "release": result.release}
-    answer["uncompared"] = len(result.uncompared)
+    answer |= {"uncompared": len(result.uncompared), "unread": result.unread}
+    answer["signals"] = [signal.to_json() for signal in result.signals]
     return {**photo(result.entry.id, result.entry.claim), **answer, "matches": matches}
 
 

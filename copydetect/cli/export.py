@@ -22,7 +22,7 @@ from copydetect.archive import (
 )
 from copydetect.cli.console import count, note
 from copydetect.errors import CopydetectError
-from copydetect.photos.formats import PHOTO_SUFFIXES
+from copydetect.photos.formats import DOCUMENT_SUFFIXES, PHOTO_SUFFIXES
 from copydetect.photos.ids import id_key
 from copydetect.photos.purchase import purchase_fields
 from copydetect.reports.table import claim_fields
@@ -90,7 +90,7 @@ def _write_photos(archive: Archive, answers: Sequence[Answer], folder: Path) -> 
     files: dict[int, str | None] = {}
     for record in filter(None, (answer.record for answer in answers)):
         try:
-            (folder / _file_name(record)).write_bytes(archive.read(record.digest))
+            (folder / _file_name(record)).write_bytes(archive.read(record.file))
             files[record.id] = _file_name(record)
         except Damaged as error:
             note(str(error))
@@ -100,7 +100,7 @@ def _write_photos(archive: Archive, answers: Sequence[Answer], folder: Path) -> 
 
 def _file_name(record: Record) -> str:
     suffix = PurePath(record.name).suffix.lower()  # the sender chose it, so it must not be one that runs
-    return f"{record.id}{suffix if suffix in PHOTO_SUFFIXES else '.img'}"
+    return f"{record.id}{suffix if suffix in PHOTO_SUFFIXES | DOCUMENT_SUFFIXES else '.img'}"
 
 
 def _photo(answer: Answer, pairs: Sequence[Pair], files: dict[int, str | None]) -> dict[str, Any]:
@@ -112,10 +112,12 @@ def _photo(answer: Answer, pairs: Sequence[Pair], files: dict[int, str | None]) 
         **purchase_fields(answer.claim),
         "extra": dict(answer.claim.extra),
         "added_at": record and record.added_at,
-        "sha256": record and record.digest,
+        "sha256": record and record.file,
         "file": record and files.get(record.id),
         "verdict": answer.verdict if answer.release else None,
         "error": answer.error,
+        "unread": answer.unread,
+        "signals": [signal.to_json() for signal in answer.signals],
         "release": answer.release,
         "matches": [*map(_match, own), *map(_settled, answer.settled)],
     }

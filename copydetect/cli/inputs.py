@@ -38,6 +38,7 @@ def listed(arguments: Namespace, workspace: Workspace, downloads: Path) -> Itera
         claim_from=arguments.claim_from,
         downloads=downloads if arguments.download else None,
         skip=(workspace.var, workspace.root / "mlruns", downloads),
+        documents=True,
     )
     with list_photos(arguments.paths, arguments.manifest, options) as listing:
         _tell(listing)
@@ -52,6 +53,8 @@ def tally(summary: RunSummary, result: Result) -> None:
     summary.note(result)
     if result.error:
         _note_unreadable(result.entry.id, result.error)
+    if result.unread:
+        note(f"read in part: {result.entry.id}: {result.unread}")
 
 
 def _note_unreadable(name: str, cause: str) -> None:

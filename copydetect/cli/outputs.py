@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from copydetect.cli.console import note, progress
+from copydetect.cli.console import note, progress, say
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
 from copydetect.photos import Listing
 from copydetect.reports.findings import RELATIONS, Link, RunSummary
 from copydetect.reports.page import write_report
+from copydetect.signals import Signal
 
 
 @contextmanager
@@ -80,17 +81,23 @@ def line(link: Link) -> str:
     facts = [f"{link.judgement.verdict} {link.judgement.score:.2f}", RELATIONS[link.relation]]
     facts += order.get(link.direction, [])
     query, reference = (
-        f"{side.name} (claim {side.claim.claim})" if side.claim.claim else side.name
+        f"{side.label} (claim {side.claim.claim})" if side.claim.claim else side.label
         for side in (link.query, link.reference)
     )
     reasons = f": {', '.join(link.judgement.reasons)}" if link.judgement.reasons else ""
     return f"{query} matches {reference} [{', '.join(facts)}]{reasons}"
 
 
+def say_signals(name: str, signals: Iterable[Signal]) -> None:
+    for signal in signals:
+        say(f"{name} has the signal {signal.kind}: {signal.detail}")
+
+
 def leftovers(summary: RunSummary) -> str:
     """The end of a summary line: what wasn't judged."""
     parts = (
         (len(summary.unreadable), "unreadable"),
+        (len(summary.partly_read), "read in part"),
         (len(summary.insufficient), "blank or too small"),
         (len(summary.unsupported), "unsupported"),
         (len(summary.uncompared), "not compared with a photo whose file is lost"),

@@ -7,7 +7,7 @@ from copydetect.cli import inputs, outputs
 from copydetect.cli.console import count, progress, say
 from copydetect.detector import Detector, Result
 from copydetect.photos.claim import path_text
-from copydetect.reports.findings import Cluster, RunSummary, clusters_of_scan
+from copydetect.reports.findings import Cluster, RunSummary, Side, clusters_of_scan
 from copydetect.reports.table import PairTable
 from copydetect.settings import Workspace
 
@@ -29,7 +29,9 @@ def scan(arguments: Namespace) -> int:
                 inputs.tally(summary, result)
                 bar.update()
 
-            summary.clusters = clusters_of_scan(detector.scan(listing.entries, progress=advance))
+            found = detector.scan(listing.entries, progress=advance)
+        summary.clusters = clusters_of_scan(found)
+        summary.signalled = [Side.of(record) for record in found.remarked if record.signals]
         if streams.csv:
             table = PairTable(streams.csv)
             for cluster in summary.clusters:
@@ -39,13 +41,15 @@ def scan(arguments: Namespace) -> int:
             title = "Reused photos in " + ", ".join(path_text(path.resolve().name) for path in arguments.paths[:3])
             outputs.report(streams.report, summary, detector, title + ("…" if arguments.paths[3:] else ""))
     _print(summary)
-    return 1 if summary.unreadable else 0
+    return 1 if summary.unreadable or summary.partly_read else 0
 
 
 def _print(summary: RunSummary) -> None:
     reused, reopened = (summary.ranked(within_one_order=own) for own in (False, True))
     for number, cluster in enumerate([*reused, *reopened], 1):
         _print_group(number, cluster)
+    for photo in summary.signalled:
+        outputs.say_signals(photo.name, photo.signals)
     found = f"{count(len(reused), 'group')} of matching photos" if reused else "no reuse found"
     apart = f", and {len(reopened):,} within one order" if reopened else ""
     say(f"Scanned {count(summary.photos, 'photo')}: {found}{apart}{outputs.leftovers(summary)}.")

@@ -1,5 +1,6 @@
 """Choosing the ten photos that a query is verified against."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from copydetect.archive import Archive, Candidate, Record
-from copydetect.archive.holders import Asker
+from copydetect.archive.holders import Asker, Holder
 from copydetect.embedding import Description
 from copydetect.embedding.framing import lacks_photo, unframed
 from copydetect.embedding.spotting import Spotted, standing_out
@@ -25,7 +26,7 @@ _BY_INK = 5
 _FORM_DEPTHS, _FORM_SHARE = (256, 2048), 1 / 16
 _SAME_INK = 0.5  # of the best agreement: with more, a sheet is likely one more copy
 
-Ranked = tuple[float, int, Description]  # with its similarity and its record's id
+Ranked = tuple[float, Holder, Description]  # with its similarity
 
 
 class Shortlist(NamedTuple):
@@ -42,10 +43,10 @@ def find_candidates(
 
     Paperwork is the exception: the sheets whose ink agrees best come before the rest, the best first.
     """
-    found: dict[int, Description] = {}
+    found: dict[Holder, Description] = {}
     asked: set[int] = set()
 
-    def fetch(nearest: set[int]) -> dict[int, Description]:
+    def fetch(nearest: set[int]) -> dict[Holder, Description]:
         new = nearest - asked
         asked.update(new)
         return archive.holders.first(encoder, new, asker)
@@ -56,12 +57,14 @@ def find_candidates(
         others = unframed([query, *found.values()])[1:]
         query = query.among(others)
         ranked = [
-            (query.similarity(other), id, other) for id, other in zip(found, others, strict=True) if id not in skip
+            (query.similarity(other), id, other)
+            for id, other in zip(found, others, strict=True)
+            if id.record not in skip
         ]
         families = _families(sorted(ranked, key=_order))
         if not more or sum(min(len(family), ALIKE) for family in families) >= CANDIDATES:
             break
-    inks = {id: ink for id, ink in _by_ink(index, query, found, fetch).items() if id not in skip}
+    inks = {id: ink for id, ink in _by_ink(index, query, found, fetch).items() if id.record not in skip}
     records = archive.holders.records({*inks, *(id for family in families for _, id, _ in family)})
     read = _best_by_ink({id: ink for id, ink in inks.items() if id in records}, records)
     listed = list(dict.fromkeys([*read, *_best_by_embedding(families, records, asker)]))[:CANDIDATES]
@@ -77,14 +80,17 @@ def find_candidates(
 
 
 def _by_ink(
-    index: Index, query: Description, found: dict[int, Description], fetch: Callable[[set[int]], dict[int, Description]]
-) -> dict[int, float]:
+    index: Index,
+    query: Description,
+    found: dict[Holder, Description],
+    fetch: Callable[[set[int]], dict[Holder, Description]],
+) -> dict[Holder, float]:
     """The sheets of the query's form whose details agree with it, by how much, the best first.
 
     The embedding can't read, so the source may be anywhere among that form's sheets. All are added to `found`.
     """
 
-    def spot(others: dict[int, Description]) -> dict[int, Spotted]:
+    def spot(others: dict[Holder, Description]) -> dict[Holder, Spotted]:
         signatures = {id: other.signature for id, other in others.items() if other.signature}
         spotted = query.page.spot(list(signatures.values())) if query.page else []
         return {id: one for id, one in zip(signatures, spotted, strict=False) if one.same_form}
@@ -102,7 +108,7 @@ def _by_ink(
     return standing_out(siblings)
 
 
-def _best_by_ink(inks: dict[int, float], records: dict[int, Record]) -> list[int]:
+def _best_by_ink(inks: dict[Holder, float], records: dict[Holder, Record]) -> list[Holder]:
     """Of a sheet that was sent many times, the earliest has a place."""
     if not inks:
         return []
@@ -112,7 +118,7 @@ def _best_by_ink(inks: dict[int, float], records: dict[int, Record]) -> list[int
     return list(dict.fromkeys([*best[: _BY_INK - 1], earliest, *best]))[:_BY_INK]
 
 
-def _best_by_embedding(families: list[list[Ranked]], records: dict[int, Record], asker: Asker) -> list[int]:
+def _best_by_embedding(families: list[list[Ranked]], records: dict[Holder, Record], asker: Asker) -> list[Holder]:
     """The ten that deserve a place, the asker's own bytes first."""
     chosen: list[Ranked] = []
     spare: list[Ranked] = []
@@ -125,7 +131,14 @@ def _best_by_embedding(families: list[list[Ranked]], records: dict[int, Record],
         chosen += by_merit[:ALIKE]
         spare += by_merit[ALIKE:]
     chosen.sort(key=lambda member: (records[member[1]].digest != asker.digest, _order(member)))
-    return [id for _, id, _ in (*chosen, *sorted(spare, key=_order))][:CANDIDATES]
+    places: Counter[int] = Counter()  # a video's frames get no more than one photo's twins
+    ordered = [id for _, id, _ in (*chosen, *sorted(spare, key=_order))]
+    listed = []
+    for id in ordered:
+        places[id.record] += 1
+        if places[id.record] <= ALIKE:
+            listed.append(id)
+    return listed[:CANDIDATES]
 
 
 def search_views(index: Index, query: Description, depth: int = DEPTH) -> tuple[set[int], bool]:
@@ -135,7 +148,7 @@ def search_views(index: Index, query: Description, depth: int = DEPTH) -> tuple[
 
 
 def _order(member: Ranked) -> tuple[float, int]:
-    return -member[0], member[1]
+    return -member[0], member[1].record
 
 
 def _families(ranked: list[Ranked]) -> list[list[Ranked]]:

@@ -1,16 +1,18 @@
 """One described photo's way to its answer: candidates, judgements, and what is kept of them."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import partial
+
+from more_itertools import map_reduce, roundrobin
 
 from copydetect.archive import CATALOGUE, Candidate, Match, Record, verdict_of
 from copydetect.archive.answers import heeded
 from copydetect.archive.holders import Asker
 from copydetect.decision import Judgement, Subject, Verdict
 from copydetect.detector.candidates import ALIKE, CANDIDATES, Shortlist, find_candidates
-from copydetect.detector.intake import Job, timed
+from copydetect.detector.intake import Job, JobPicture, timed
 from copydetect.detector.pixels import LOST
 from copydetect.detector.results import Result, Retrieved
 from copydetect.detector.runtime import Runtime, Searcher, encoder_of
@@ -39,75 +41,85 @@ class Checking:
     exhaustive: bool = False
 
     def retrieved(self) -> Retrieved:
-        query = self.job.description
-        if not (query and query.sufficient):
+        """Of a file's first picture."""
+        picture = next(iter(self.job.pictures), None)
+        if not (picture and picture.sufficient):
             return Retrieved(self.job.entry, error=self.job.error)
-        found = self._candidates(query, set())
+        found = self._candidates(picture, set())
         return Retrieved(self.job.entry, found.candidates, self.job.error, found.query)
 
     def result(self) -> Result:
         job, release, answers = self.job, self.searcher.release.id, self.runtime.archive.answers
         result = partial(Result, job.entry, timings=job.timings)
-        if not job.size or not job.description:
+        if not job.pictures:
             return result(Verdict.UNREADABLE, error=job.error, release=release)
         standing = job.standing if self.add else None
         answer = answers.of_record(standing.record.id) if standing and standing.answered else None
         if not answer:
-            otherwise = Verdict.DISTINCT if job.description.sufficient else Verdict.INSUFFICIENT
+            otherwise = Verdict.INSUFFICIENT if job.insufficient else Verdict.DISTINCT
+            wanted = [picture for picture in job.pictures if picture.sufficient and self._claim.source != CATALOGUE]
             try:
-                wanted = job.description.sufficient and self._claim.source != CATALOGUE
-                matches = self._matches(job.description) if wanted else ()
-                matches = self.runtime.ignoring.marked(job.pixels, matches)
+                matches = _best_of_each(map(self._marked, wanted))
             except UnreadablePhoto as error:  # its file has gone since it was read
                 return result(Verdict.UNREADABLE, error=error.cause, release=release)
             if not standing:
-                return result(verdict_of(told := heeded(matches), otherwise), told, release=release)
+                told, signals = heeded(matches), job.reading.provenance.signals_for(self._claim.ordered_at)
+                return result(
+                    verdict_of(told, otherwise), told, release=release, signals=signals, unread=job.reading.unread
+                )
             with timed("store", job):
                 answer = answers.store(standing.record, matches, otherwise, release)
-        new = bool(standing and standing.new)
         return result(
             answer.verdict,
             answer.matches,
             release=answer.release,
             record=answer.record,
-            new=new,
+            new=bool(standing and standing.new),
             settled=answer.settled,
+            signals=answer.signals,
+            unread=answer.unread,
         )
 
     @property
     def _claim(self) -> Claim:
         return self.job.standing.record.claim if self.add and self.job.standing else self.job.entry.claim
 
-    @property
-    def _asker(self) -> Asker:
-        job, claim = self.job, self._claim.claim
-        key = job.standing.key if job.standing else job.key
+    def _asker(self, picture: JobPicture) -> Asker:
+        job = self.job
+        asker = Asker(job.standing.key if job.standing else job.key, picture.part.digest, self._claim.claim)
         if self.add and job.standing and job.standing.to_check:
             # Of any two that join like this, the second finds the first, however their steps interleave.
-            return Asker(key, job.digest, claim, before=job.standing.record.id)
-        return Asker(key, job.digest, claim)
+            asker = replace(asker, before=job.standing.record.id)
+        return replace(asker, part=picture.part)
 
-    def _candidates(self, query: Description, skip: set[int]) -> Shortlist:
+    def _candidates(self, picture: JobPicture, skip: set[int]) -> Shortlist:
         with timed("search", self.job):
-            encoder = encoder_of(self.searcher.release)
-            return find_candidates(self.runtime.archive, self.searcher.index, encoder, query, self._asker, skip)
+            archive, encoder, asker = self.runtime.archive, encoder_of(self.searcher.release), self._asker(picture)
+            return find_candidates(archive, self.searcher.index, encoder, picture.described, asker, skip)
 
-    def _matches(self, query: Description) -> tuple[Match, ...]:
+    def _marked(self, picture: JobPicture) -> list[Match]:
+        """One picture's matches, each with what the ignore list says of it."""
+        part = picture.part if picture.part.place else None
+        found = self.runtime.ignoring.marked(picture.pixels, self._matches(picture))
+        return [replace(match, part=part) for match in found]
+
+    def _matches(self, picture: JobPicture) -> tuple[Match, ...]:
         skip: set[int] = set()
         uncompared: list[Match] = []
         while True:
             try:
-                return self._with_other_holders(self._judged(*self._candidates(query, skip)), uncompared)
+                judged = self._judged(picture, *self._candidates(picture, skip))
+                return self._with_other_holders(self._asker(picture), judged, uncompared)
             except _Gone as gone:
                 skip.add(gone.record.id)
                 if self.runtime.archive.records.get(gone.record.id):  # so it wasn't forgotten a moment ago
                     log.warning("Record %d can't be compared with. %s", gone.record.id, gone.cause)
                     uncompared.append(Match.of(self._claim, gone.record, _NOT_COMPARED))
 
-    def _judged(self, query: Description, candidates: tuple[Candidate, ...]) -> list[Match]:
+    def _judged(self, picture: JobPicture, query: Description, candidates: tuple[Candidate, ...]) -> list[Match]:
         if not candidates:
             return []
-        subject = Subject(self.job.digest, query, self.job.pixels, self._claim, archived=self.add)
+        subject = Subject(picture.part.digest, query, picture.pixels, self._claim, archived=self.add)
         others = [Subject(c.record.digest, c.description, self._loader(c.record), c.record.claim) for c in candidates]
         with timed("judge", self.job):
             share = self.runtime.workers.share
@@ -123,17 +135,35 @@ class Checking:
 
         return load
 
-    def _with_other_holders(self, judged: list[Match], uncompared: list[Match]) -> tuple[Match, ...]:
+    def _with_other_holders(self, asker: Asker, judged: list[Match], uncompared: list[Match]) -> tuple[Match, ...]:
         """A flagged file's next few records share its judgement, in the places that no other flagged file needs."""
         flagged = [match for match in judged if match.judgement.verdict.flagged]
         others = [
             Match.of(self._claim, record, match.judgement)
             for match in sorted(flagged, key=_order)
-            for record in self.runtime.archive.holders.several(match.reference.digest, self._asker, ALIKE)
+            for record in self.runtime.archive.holders.several(match.reference.digest, asker, ALIKE)
             if record.id != match.reference.id
         ]
         unflagged = sorted((match for match in judged if not match.judgement.verdict.flagged), key=_order)
-        return tuple(sorted([*flagged, *others, *uncompared, *unflagged][:CANDIDATES], key=_order))
+        return (*flagged, *others, *uncompared, *unflagged)
+
+
+def _best_of_each(found: Iterable[Iterable[Match]]) -> tuple[Match, ...]:
+    """Of all that a file's pictures matched, the most telling match with each record, and only ten."""
+    by_record = map_reduce(sorted(roundrobin(*found), key=_standing), lambda match: match.reference.id)
+    best = [min(matches, key=lambda match: (_standing(match), _telling(match))) for matches in by_record.values()]
+    return tuple(sorted(best[:CANDIDATES], key=_order))
+
+
+def _standing(match: Match) -> tuple[bool, bool, bool]:
+    """Sorts the flagged first, the ignored last among those, and then those that couldn't be compared."""
+    return not match.judgement.verdict.flagged, bool(match.ignored), match.compared
+
+
+def _telling(match: Match) -> tuple[bool, int, float]:
+    """A copy tells more than another shot, and a photo more than the page of text that it is on."""
+    pages = sum(bool(part and part.words) for part in (match.part, match.reference.part))
+    return match.judgement.verdict is not Verdict.COPY, pages, -match.judgement.score
 
 
 def _order(match: Match) -> tuple[object, ...]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from copydetect.archive import Archive, Forgotten, Ignored, Live, MatchFilter, Pair
 from copydetect.decision import Verdict
 from copydetect.detector import promotion, rechecking, upkeep
+from copydetect.detector.backfill import backfill
 from copydetect.detector.checking import Checking
 from copydetect.detector.closing import closing
 from copydetect.detector.grouping import groups_of, originals_first
@@ -19,6 +21,7 @@ from copydetect.detector.intake import Intake, Job, timed
 from copydetect.detector.loading import load_release
 from copydetect.detector.results import Result, Retrieved, Scan, Status
 from copydetect.detector.runtime import Runtime, encoder_of
+from copydetect.detector.siblings import Siblings
 from copydetect.errors import CopydetectError
 from copydetect.photos import Entry, Photo
 from copydetect.settings import Settings, Workspace
@@ -127,13 +130,12 @@ class Detector:
         flagged pairs are kept, and the same record sent again gets that answer. A claim's status is settled after its
         last photo; those that are `short` of a file which never got here are incomplete.
         """
-        checks = self._checks(entries, add=add, owner=owner, exhaustive=exhaustive)
-        results = self._runtime.workers.map(Checking.result, checks, ahead=4)
+        results = self._results(entries, add=add, owner=owner, exhaustive=exhaustive)
         return closing(self.archive, entries, results, short) if add and not self._folder else results
 
     def retrieve(self, entries: Iterable[Entry], *, exact: bool = False) -> Iterator[Retrieved]:
         """The candidates that `check` would judge. With `exact`, all vectors are read into memory, uncompressed."""
-        return self._runtime.workers.map(Checking.retrieved, self._checks(entries, exact=exact), ahead=4)
+        return self._runtime.workers.map(Checking.retrieved, self._checks(entries, self.release, exact=exact), ahead=4)
 
     def scan(self, entries: Iterable[Entry], *, progress: Callable[[Result], object] | None = None) -> Scan:
         """All the reuse among these photos. For a temporary detector."""
@@ -145,7 +147,8 @@ class Detector:
                 progress(result)
         groups = groups_of(self.archive.matches.all(MatchFilter()))
         unreadable, insufficient = map(tuple, apart.values())
-        return Scan(len(ordered), groups, unreadable, insufficient, self.release.id)
+        remarked = tuple(record for record in self.archive.records.all() if record.signals or record.unread)
+        return Scan(len(ordered), groups, unreadable, insufficient, self.release.id, remarked)
 
     def ignore(self, photo: Photo, by: str, note: str = "") -> Ignored:
         """Put one of the shop's own pictures on the ignore list, and clear the pairs that share nothing else."""
@@ -205,6 +208,11 @@ class Detector:
         """Bring up to date the stored answers that a forgotten photo, or a lost one that is back, bears on."""
         rechecking.recheck(self._runtime)
 
+    def complete_signals(self, case_id: int) -> None:
+        """Work out now what is on the backlog for one case, ahead of its turn. Cheap when nothing is."""
+        if backfill(self._runtime, self.archive.readings.backlog(case_id)):
+            rechecking.recheck_or_postpone(self._runtime)
+
     def maintain(self) -> None:
         """Keep the previous release ready for a rollback, and the index grown. Cheap when nothing is due."""
         upkeep.maintain(self._runtime)
@@ -230,9 +238,16 @@ class Detector:
         live = self.archive.releases.live()
         return self._runtime.release(live.release) if live else None
 
+    def _results(self, entries: Iterable[Entry], *, add: bool, owner: str, exhaustive: bool) -> Iterator[Result]:
+        release = self.release
+        checks = self._checks(entries, release, add=add, owner=owner, exhaustive=exhaustive)
+        checked = self._runtime.workers.map(lambda check: (check.job, check.result()), checks, ahead=4)
+        yield from Siblings(self._runtime, release).marked(checked, owner, add=add)
+
     def _checks(
         self,
         entries: Iterable[Entry],
+        release: Release,
         *,
         add: bool = False,
         owner: str = "",
@@ -240,7 +255,7 @@ class Detector:
         exact: bool = False,
     ) -> Iterator[Checking]:
         """Commit, catch up, and only then search, so that two copies sent at once can't miss each other."""
-        release, workers = self.release, self._runtime.workers
+        workers = self._runtime.workers
         intake = Intake(self._runtime, release, keep=add, query=True)
         for jobs in workers.map(intake.read, workers.batches(entries)):
             if add:
@@ -263,6 +278,7 @@ class Detector:
 def _added(job: Job, release: str) -> Result:
     if not job.standing or job.error:
         return Result(job.entry, Verdict.UNREADABLE, error=job.error, release=release, timings=job.timings)
-    verdict = Verdict.INSUFFICIENT if job.description and not job.description.sufficient else Verdict.DISTINCT
-    record, new = job.standing.record, job.standing.new
-    return Result(job.entry, verdict, release=release, record=record, new=new, timings=job.timings)
+    verdict = Verdict.INSUFFICIENT if job.insufficient else Verdict.DISTINCT
+    record = job.standing.record
+    added = Result(job.entry, verdict, release=release, record=record, new=job.standing.new, timings=job.timings)
+    return replace(added, signals=record.signals, unread=record.unread)

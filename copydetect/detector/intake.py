@@ -1,35 +1,73 @@
-"""From entries to descriptions. Bytes that the archive knows are neither decoded nor described again."""
+"""From entries to descriptions. A photo that the archive knows is neither decoded nor described again."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from copydetect.archive import uploads
+from more_itertools import chunked
+
+from copydetect.archive import Record, uploads
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival, Standing
 from copydetect.archive.rows import record_key
-from copydetect.detector.runtime import Runtime, encoder_of
+from copydetect.attachments import Part, Reading, read_attachment
+from copydetect.detector.runtime import NO_PICTURE, Runtime, encoder_of
 from copydetect.embedding import Description
 from copydetect.photos import Entry, Photo, UnreadablePhoto, decode, read_bytes
 
 if TYPE_CHECKING:
     from copydetect.release import Release
 
+_BATCH = 8  # pictures that are described at once
+
+
+@dataclass(eq=False)
+class JobPicture:
+    """A photo, a page or a frame. `source` is empty for one that `load` gets from the archive."""
+
+    part: Part
+    load: Callable[[], Photo]
+    source: Path | bytes = b""
+    description: Description | None = None
+    photo: Photo | None = None
+
+    @classmethod
+    def of(cls, part: Part, source: Path | bytes, photo: Photo | None = None) -> JobPicture:
+        return cls(part, partial(decode, source), source, photo=photo)
+
+    @property
+    def sufficient(self) -> bool:
+        return bool(self.description and self.description.sufficient)
+
+    @property
+    def described(self) -> Description:
+        assert self.description
+        return self.description
+
+    def pixels(self) -> Photo:
+        self.photo = self.photo or self.load()
+        return self.photo
+
 
 @dataclass
 class Job:
-    """One entry on its way to an answer. It has no size if it can't be read, and no digest if its file can't."""
+    """One entry on its way to an answer. It has no pictures if it can't be read, and no digest if its file can't.
+
+    It is `stale` if the archive may know less of the file than its `reading` has.
+    """
 
     entry: Entry
     digest: str = ""
-    size: tuple[int, int] | None = None
-    description: Description | None = None
-    photo: Photo | None = None
+    pictures: list[JobPicture] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
     standing: Standing | None = None
+    stale: bool = False
     error: str = ""
     timings: dict[str, float] = field(default_factory=dict)
 
@@ -37,9 +75,32 @@ class Job:
     def key(self) -> str:
         return record_key(self.entry, self.digest)
 
-    def pixels(self) -> Photo:
-        self.photo = self.photo or decode(self.entry.source)
-        return self.photo
+    @property
+    def insufficient(self) -> bool:
+        return all(picture.description and not picture.sufficient for picture in self.pictures)
+
+    def arrival(self) -> Arrival:
+        found = {
+            one.part.digest: Arrival(Entry("", one.source), one.part.digest, one.part.size, one.description)
+            for one in self.pictures
+        }
+        own = found.pop(
+            self.digest, Arrival(self.entry, self.digest, (0, 0), self.pictures[0].description and NO_PICTURE)
+        )
+        return replace(own, entry=self.entry, reading=self.reading, pictures=tuple(found.values()))
+
+    def lightened(self) -> Job:
+        """Lets go of the pixels, and of all that only a search needs."""
+        for picture in self.pictures:
+            picture.photo, picture.description = None, picture.description and replace(picture.description, page=None)
+        return self
+
+
+def archived_pictures(runtime: Runtime, record: Record, encoder: str = "") -> list[JobPicture]:
+    """With the descriptions that the `encoder` has stored."""
+    parts = runtime.archive.readings.parts(record) or [Part(record.digest, record.size)]
+    stored = runtime.archive.vectors.descriptions(encoder, [part.digest for part in parts])
+    return [JobPicture(part, partial(runtime.pixels.get, part.digest), b"", stored.get(part.digest)) for part in parts]
 
 
 @contextmanager
@@ -66,36 +127,30 @@ class Intake:
 
     def read(self, entries: Sequence[Entry]) -> list[Job]:
         jobs = [Job(entry) for entry in entries]
-        first: dict[str, Job] = {}
-        unstored: list[tuple[Job, bytes]] = []
+        unstored: dict[str, tuple[Path | bytes, bytes]] = {}
         for job in jobs:
             try:
-                self._read(job, first, unstored)
+                self._read(job, unstored)
             except UnreadablePhoto as error:
-                job.size, job.error = None, error.cause
-        self._put(unstored)
-        fresh = [job for job in first.values() if job.description is None]
-        if fresh and self.release:
-            with timed("describe", *fresh):
-                described = self.release.describe([job.pixels() for job in fresh], self.query)
-            for job, description in zip(fresh, described, strict=True):
-                job.description = description
-        for job in jobs:
-            if job.size and not job.description and job.digest in first:
-                job.description = first[job.digest].description
-            if not self.query:
-                job.photo = None
+                job.pictures, job.error = [], error.cause
+        archive = self.runtime.archive
+        with timed("store", *(job for job in jobs if job.digest in unstored)):
+            uploads.begin(archive.database, unstored)
+            for digest, (source, data) in unstored.items():
+                put_photo(archive.store, digest, source, data)
+        self._describe([job for job in jobs if any(picture.description is None for picture in job.pictures)])
+        for picture in (picture for job in jobs for picture in job.pictures if not self.query):
+            picture.photo = None
         return jobs
 
     def commit(self, jobs: list[Job], owner: str) -> None:
         """The jobs that are new join the archive, and each readable one gets its standing."""
         archive = self.runtime.archive
-        new = [(job, job.size) for job in jobs if job.size and not job.standing]
-        if new:
-            arrivals = [Arrival(job.entry, job.digest, size, job.description) for job, size in new]
-            with timed("store", *(job for job, _ in new)):
+        if new := [job for job in jobs if job.pictures and (job.stale or not job.standing)]:
+            with timed("store", *new):
+                arrivals = [job.arrival() for job in new]
                 standings = archive.records.add(arrivals, self.encoder, owner=owner, to_check=self.query)
-            for (job, _), standing in zip(new, standings, strict=True):
+            for job, standing in zip(new, standings, strict=True):
                 job.standing = standing
             self.runtime.note_growth(self.encoder)
         for job in jobs:
@@ -104,36 +159,48 @@ class Intake:
             if job.error and received and job.entry.claim.claim and self.query and self.release:
                 archive.answers.store_unreadable(job.entry, job.digest, job.error, owner, self.release.id)
 
-    def _put(self, unstored: list[tuple[Job, bytes]]) -> None:
-        archive = self.runtime.archive
-        with timed("store", *(job for job, _ in unstored)):
-            uploads.begin(archive.database, [job.digest for job, _ in unstored])
-            for job, data in unstored:
-                put_photo(archive.store, job.digest, job.entry.source, data)
-
-    def _read(self, job: Job, first: dict[str, Job], unstored: list[tuple[Job, bytes]]) -> None:
-        """`first` has the job that decoded each of the batch's contents, and `unstored` the bytes to be kept."""
-        archive = self.runtime.archive
+    def _read(self, job: Job, unstored: dict[str, tuple[Path | bytes, bytes]]) -> None:
+        """`unstored` gets what is to be kept: by digest, where it came from and its bytes."""
+        archive, source = self.runtime.archive, job.entry.source
         with timed("decode", job):
-            data = read_bytes(job.entry.source)
+            data = read_bytes(source)
             job.digest = digest_of(data)
-        if known := archive.vectors.known(self.encoder, [job.digest]).get(job.digest):
-            if self.keep:
+        contents = {job.digest: (source, data)}
+        known = archive.vectors.known(self.encoder, contents)
+        job.standing = archive.records.standing(job.key) if known else None
+        stored = archive.readings.of(job.digest) if known else None
+        if stored and not (stored.parts or stored.unread):
+            job.reading, job.pictures = stored, [JobPicture.of(Part(job.digest, known[job.digest][0]), source)]
+        else:  # pages and frames are taken out anew, which mends a lost one, and may get further than last time
+            with timed("decode", job):
+                attachment = read_attachment(data, job.digest)
+            contents = {one.part.digest: (one.data, one.data) for one in attachment.pictures} | contents
+            job.pictures = [
+                JobPicture.of(one.part, contents[one.part.digest][0], one.photo) for one in attachment.pictures
+            ]
+            job.reading, job.stale = attachment.reading, True
+            known = archive.vectors.known(self.encoder, contents) if job.reading.parts else known
+        for picture in job.pictures if self._will_do(job) else ():
+            picture.description = known.get(picture.part.digest, (None, None))[1]
+        for digest, content in contents.items() if self.keep else ():
+            if digest in known:
                 with timed("store", job):
-                    archive.losses.heal(job.digest, data)
-            job.size = known[0]
-            job.standing = archive.records.standing(job.key)
-            if self._will_do(job) and (known[1] or not self.release):
-                job.description = known[1]
-                return
-        if twin := first.get(job.digest):
-            job.size, job.photo = twin.size, twin.photo
+                    archive.losses.heal(digest, content[1])
+            else:
+                unstored[digest] = content
+
+    def _describe(self, jobs: list[Job]) -> None:
+        """Each content once, however often the batch has it."""
+        if not (jobs and self.release):
             return
-        with timed("decode", job):
-            job.photo = decode(data)
-        if self.keep and not known:
-            unstored.append((job, data))
-        job.size, first[job.digest] = job.photo.size, job
+        due = [picture for job in jobs for picture in job.pictures if picture.description is None]
+        described: dict[str, Description] = {}
+        with timed("describe", *jobs):
+            for some in chunked({picture.part.digest: picture for picture in due}.values(), _BATCH):
+                found = self.release.describe([picture.pixels() for picture in some], self.query)
+                described |= zip((picture.part.digest for picture in some), found, strict=True)
+        for picture in due:
+            picture.description = described[picture.part.digest]
 
     def _will_do(self, job: Job) -> bool:
         """A stored description lacks a query's quarter turns. That is no loss where the verdict is settled already:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from copydetect.archive.records import Standing
 from copydetect.detector.checking import Checking
-from copydetect.detector.intake import Job
+from copydetect.detector.intake import Job, archived_pictures
 from copydetect.detector.pixels import LOST
 from copydetect.detector.runtime import Runtime
 from copydetect.errors import CopydetectError
@@ -47,9 +47,10 @@ def _checks(runtime: Runtime, release: Release, due: list[Standing]) -> Iterator
 
 def _job(runtime: Runtime, release: Release, standing: Standing) -> Job | None:
     record = standing.record
+    pictures = archived_pictures(runtime, record)
     try:
-        photo = runtime.pixels.get(record.digest)
+        for picture in pictures:
+            [picture.description] = release.describe([picture.pixels()], True)
     except LOST:
         return None
-    [description] = release.describe([photo], True)
-    return Job(Entry(record.name, b"", record.claim), record.digest, record.size, description, photo, standing)
+    return Job(Entry(record.name, b"", record.claim), record.file, pictures, standing=standing)

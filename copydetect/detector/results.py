@@ -6,6 +6,7 @@ from copydetect.archive import Candidate, Live, Match, Pair, Record, Settled
 from copydetect.decision import Verdict
 from copydetect.embedding import Description
 from copydetect.photos import Entry
+from copydetect.signals import Signal
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Result:
     new: bool = False
     timings: dict[str, float] = field(default_factory=dict, compare=False)
     settled: tuple[Settled, ...] = ()  # of a record that was sent again
+    signals: tuple[Signal, ...] = ()
+    unread: str = ""  # what of the file the verdict leaves out, and why
 
     @property
     def flagged(self) -> bool:
@@ -75,6 +78,7 @@ class Scan:
     unreadable: tuple[Result, ...]
     insufficient: tuple[Result, ...]
     release: str
+    remarked: tuple[Record, ...] = ()  # those with a signal, or with a part that wasn't read
 
 
 @dataclass(frozen=True)

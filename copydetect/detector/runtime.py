@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from copydetect.release import Release
 
 log = logging.getLogger(__name__)
+NO_PICTURE = Description.from_bytes(b"")  # of a file that only holds pictures, which are described in its place
 _KEPT = 2  # the live release, and the one before it
 
 
@@ -158,12 +159,13 @@ class Runtime:
             log.exception("The index could not grow, so search stays exact and slower.")
 
     def _describe(self, release: Release, files: Sequence[tuple[int, str]]) -> dict[int, Description | None]:
-        photos = {}
-        for id, digest in files:
+        photos, known = {}, self.archive.vectors.known(encoder_of(release), [digest for _, digest in files])
+        wrappers = {id: NO_PICTURE for id, digest in files if digest in known and not any(known[digest][0])}
+        for id, digest in (file for file in files if file[0] not in wrappers):
             try:
                 photos[id] = decode(self.archive.read(digest))
             except LOST as error:
                 if self.archive.records.held([digest]):
                     log.warning("A photo is left out of the index. %s", error)
         described = dict(zip(photos, release.describe(list(photos.values())), strict=True)) if photos else {}
-        return {id: described.get(id) for id, _ in files}
+        return {id: described.get(id) for id, _ in files} | wrappers

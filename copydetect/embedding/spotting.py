@@ -7,7 +7,7 @@ own boxes then say where to read, so the two needn't break their lines into the 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -16,6 +16,7 @@ from more_itertools import chunked
 from copydetect.embedding.registration import register
 from copydetect.embedding.signature import Signature, centred, ink_of, sampled, softened, word_boxes
 
+Key = TypeVar("Key")
 _SMEARS = (2, 1.2, 0.7, 0.4, 0.2)  # for a sheet that was trimmed, down to one that is a fifth as wide as its page
 _MOST_WORDS = 2000  # of a query, which bounds the time that gravel or a newspaper takes
 _PROFILE = 24  # columns of ink, by which a stored word finds its like
@@ -83,7 +84,7 @@ class Page:
         return list(map(Spotted, np.split(laid[shown], ends), np.split(agreement[shown], ends)))
 
 
-def standing_out(siblings: Mapping[int, Spotted]) -> dict[int, float]:
+def standing_out(siblings: Mapping[Key, Spotted]) -> dict[Key, float]:
     """Those whose words agree with the query well beyond what their form explains, by how much, the best first."""
     scores = _rare_agreement(list(siblings.values()))
     usual = np.median([*scores, *[0] * _UNSEEN])

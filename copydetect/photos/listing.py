@@ -41,7 +41,13 @@ class Listing:
     unsupported: list[tuple[str, str]] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
     manifests: list[Path] = field(default_factory=list)
+    _passed_over: set[str] = field(default_factory=set, repr=False)
     _labels: list[Path] = field(default_factory=list, repr=False)
+
+    @property
+    def short(self) -> set[str]:
+        """The claims with a file that is missing, or that can't be read for its format."""
+        return self._passed_over | {missing.claim.claim for missing in self.missing}
 
     @property
     def same_scene(self) -> list[tuple[Path, Path]]:
@@ -213,11 +219,14 @@ class _Search:
                 self.listing.missing.append(MissingPhoto(link, file, row.claim))
 
     def _enter(self, file: Path, root: _Root, name: str, claim: Claim, shoot: str = "") -> Entry | None:
-        if file not in self.named and (kind := formats.unsupported_kind(file, documents=self.options.documents)):
-            self.listing.unsupported.append((name, kind))
-            return None
+        listed = bool(claim.claim)
         if self.from_paths:
             claim = self.from_paths.fill(claim, name, root.shown)
+        if file not in self.named and (kind := formats.unsupported_kind(file, documents=self.options.documents)):
+            self.listing.unsupported.append((name, kind))
+            if listed or kind != "other file":  # a claim's folder may hold the shop's own notes
+                self.listing._passed_over.add(claim.claim)
+            return None
         origin = ""
         if is_link(name):
             origin = name

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from copydetect.archive import CATALOGUE, Direction, Match, Pair, Record, Relation
+from copydetect.attachments import Part, placed
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Result, Scan
-from copydetect.photos import Claim, Entry, Listing, money
+from copydetect.photos import Claim, Listing, money
 from copydetect.photos.ids import id_key
+from copydetect.signals import Signal, SignalKind
 
 RELATIONS = {
     Relation.SAME_ORDER: "same order",
@@ -18,6 +20,12 @@ RELATIONS = {
     Relation.OTHER_CUSTOMER: "other customer",
     Relation.CATALOGUE: "catalogue photo",
     Relation.UNKNOWN: "relation unknown",
+}
+SIGNALS = {
+    SignalKind.GENERATED: "Generated",
+    SignalKind.EDITED: "Edited",
+    SignalKind.TAKEN_BEFORE_ORDER: "Taken before the order",
+    SignalKind.ALTERED_WITHIN_CLAIM: "Altered within the claim",
 }
 
 
@@ -34,18 +42,30 @@ def is_first(claim: Claim, others: Sequence[Claim]) -> bool:
 
 @dataclass(frozen=True)
 class Side:
-    """One photo of a match: in the archive under `digest`, or still at `source`."""
+    """One photo of a match: in the archive under `digest`, or still at `source`.
+
+    One file is one side, whichever `part` of it a match shows.
+    """
 
     name: str
     claim: Claim
-    digest: str = ""
+    digest: str = field(default="", compare=False)
     source: Path | bytes = field(default=b"", repr=False)
+    file: str = ""
+    part: Part | None = field(default=None, compare=False)
+    signals: tuple[Signal, ...] = field(default=(), compare=False)
+    unread: str = field(default="", compare=False)
 
     @classmethod
-    def of(cls, photo: Record | Entry) -> Self:
-        if isinstance(photo, Entry):
-            return cls(photo.id, photo.claim, source=photo.source)
-        return cls(photo.name, photo.claim, photo.digest)
+    def of(cls, photo: Record | Result, part: Part | None = None) -> Self:
+        if isinstance(photo, Result):
+            entry = photo.entry
+            return cls(entry.id, entry.claim, "", entry.source, "", part, photo.signals, photo.unread)
+        return cls(photo.name, photo.claim, photo.digest, b"", photo.file, photo.part, photo.signals, photo.unread)
+
+    @property
+    def label(self) -> str:
+        return placed(self.name, self.part)
 
 
 @dataclass(frozen=True)
@@ -59,8 +79,9 @@ class Link:
     judgement: Judgement
 
     @classmethod
-    def of(cls, query: Record | Entry, match: Match | Pair) -> Self:
-        return cls(Side.of(query), Side.of(match.reference), match.relation, match.direction, match.judgement)
+    def of(cls, query: Record | Result, match: Match | Pair) -> Self:
+        sides = Side.of(query, match.part), Side.of(match.reference)
+        return cls(*sides, match.relation, match.direction, match.judgement)
 
     @property
     def apart(self) -> bool:
@@ -119,7 +140,8 @@ def _claim_key(side: Side) -> str | Side:
 class RunSummary:
     """All that one run has to tell. `unreadable` and `unsupported` pair a file with its cause or its kind.
 
-    `uncompared` pairs a photo with its candidates whose stored files are lost.
+    `uncompared` pairs a photo with its candidates whose stored files are lost, and `partly_read` one with what of
+    it wasn't read.
     """
 
     photos: int = 0
@@ -129,6 +151,8 @@ class RunSummary:
     insufficient: list[str] = field(default_factory=list)
     unlisted: list[str] = field(default_factory=list)
     uncompared: list[tuple[str, str]] = field(default_factory=list)
+    partly_read: list[tuple[str, str]] = field(default_factory=list)
+    signalled: list[Side] = field(default_factory=list)
 
     @classmethod
     def of(cls, listing: Listing) -> Self:
@@ -137,7 +161,11 @@ class RunSummary:
         return cls(len(listing.entries) + len(missing), [], missing, listing.unsupported, [], listing.unlisted)
 
     def note(self, result: Result) -> None:
-        """Keeps a photo that wasn't judged, or not against all its candidates."""
+        """Keeps a photo that wasn't judged, not whole or not against all its candidates, and one with a signal."""
+        if result.unread:
+            self.partly_read.append((result.entry.id, result.unread))
+        if result.signals:
+            self.signalled.append(Side.of(result))
         if result.uncompared:
             self.uncompared.append((result.entry.id, ", ".join(match.reference.name for match in result.uncompared)))
         if result.verdict is Verdict.UNREADABLE:
@@ -168,7 +196,7 @@ def clusters_of_scan(scan: Scan) -> list[Cluster]:
 
 def clusters_of_check(result: Result) -> list[Cluster]:
     """A checked photo with what it matches: those of its own order apart from the others."""
-    links = [Link.of(result.entry, match) for match in result.matches if match.judgement.verdict.flagged]
+    links = [Link.of(result, match) for match in result.matches if match.judgement.verdict.flagged]
     parts = (tuple(link for link in links if link.apart == own) for own in (False, True))
     return [
         Cluster(_earliest_first([*(link.reference for link in part), part[0].query]), part) for part in parts if part

@@ -10,12 +10,13 @@ from typing import TextIO
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from copydetect.attachments import picture_of
 from copydetect.detector import Detector
 from copydetect.detector.pixels import LOST
-from copydetect.photos import Photo, decode
+from copydetect.photos import Photo
 from copydetect.photos.claim import TEXT_FIELDS
 from copydetect.reports.evidence import draw_evidence
-from copydetect.reports.findings import RELATIONS, Cluster, Link, RunSummary, Side
+from copydetect.reports.findings import RELATIONS, SIGNALS, Cluster, Link, RunSummary, Side
 from copydetect.reports.wording import FILTERS
 
 # With these, a report stays small enough to send by mail, however much was found.
@@ -58,6 +59,7 @@ def write_report(
             reopened=reopened,
             cards=painter.cards,
             relations=RELATIONS,
+            signal_names=SIGNALS,
             fields=TEXT_FIELDS,
             release=detector.release.id,
             written=datetime.now(UTC),
@@ -82,8 +84,9 @@ class _Painter:
         numbers = {photo: number for number, photo in enumerate(cluster.photos, 1)}
         shown = min(len(numbers), THUMBNAILS_PER_GROUP, self._thumbnails_left)
         self._thumbnails_left -= shown
+        matched = {side: side for link in cluster.links for side in (link.query, link.reference)}  # with their parts
         rows = {
-            photo: _Row(photo, self._thumbnail(photo) if number <= shown else "", [])
+            photo: _Row(photo, self._thumbnail(matched[photo]) if number <= shown else "", [])
             for photo, number in numbers.items()
         }
         for link in cluster.links:
@@ -98,7 +101,7 @@ class _Painter:
 
     def _photo(self, side: Side) -> Photo | None:
         try:
-            return self._detector.photo(side.digest) if side.digest else decode(side.source)
+            return self._detector.photo(side.digest) if side.digest else picture_of(side.source, side.part)
         except LOST:  # forgotten, removed or damaged
             return None
 
@@ -114,7 +117,7 @@ class _Painter:
         if not a or not b:
             return ""
         judgement = self._detector.release.explain(a, b, link.judgement)
-        return _data_address(draw_evidence(a, b, judgement, names=(link.query.name, link.reference.name), width=1000))
+        return _data_address(draw_evidence(a, b, judgement, names=(link.query.label, link.reference.label), width=1000))
 
 
 def _data_address(picture: Image.Image) -> str:

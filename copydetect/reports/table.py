@@ -5,10 +5,11 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
+from copydetect.attachments import place_fields
 from copydetect.decision import Verdict
 from copydetect.photos import Claim
 from copydetect.photos.claim import TEXT_FIELDS
-from copydetect.reports.findings import Link
+from copydetect.reports.findings import Link, Side
 
 CLAIM_FIELDS = (*TEXT_FIELDS, "submitted_at", "source")
 _FIRST_COLUMNS = (
@@ -18,7 +19,10 @@ _FIRST_COLUMNS = (
 )
 _IN_TIME = ("id", "claim", "customer", "order", "submitted_at")
 # After a caller's own columns, so that every column of an earlier release keeps its place.
-_LAST_COLUMNS = tuple(f"{side}_{name}" for side in ("later", "earlier") for name in _IN_TIME)
+_LAST_COLUMNS = (
+    *(f"{side}_{name}" for side in ("later", "earlier") for name in _IN_TIME),
+    *(f"{side}_{name}" for side in ("query", "reference") for name in ("page", "second", "signals", "unread")),
+)
 COLUMNS = (*_FIRST_COLUMNS, *_LAST_COLUMNS)
 
 
@@ -46,15 +50,15 @@ class PairTable:
             link.judgement.reasons,
             relation=link.relation,
             direction=link.direction,
-            **_side("query", link.query.name, link.query.claim),
-            **_side("reference", link.reference.name, link.reference.claim),
+            **_side("query", link.query),
+            **_side("reference", link.reference),
             **_in_time(link),
             **more,
         )
 
-    def write_alone(self, name: str, claim: Claim, verdict: Verdict, cause: str = "", score: float = 0.0) -> None:
+    def write_alone(self, photo: Side, verdict: Verdict, cause: str = "", score: float = 0.0) -> None:
         """The row of a photo that has no candidate, or whose match has been forgotten."""
-        self._row(verdict, score, [cause], **_side("query", name, claim))
+        self._row(verdict, score, [cause], **_side("query", photo))
 
     def _row(self, verdict: Verdict, score: float, reasons: Iterable[str], /, **texts: str) -> None:
         texts |= {"verdict": verdict, "reasons": "; ".join(reasons)}
@@ -64,10 +68,18 @@ class PairTable:
 
 def _in_time(link: Link) -> dict[str, str]:
     sides = zip(("later", "earlier"), link.in_time or (), strict=False)
-    cells = (item for side, photo in sides for item in _side(side, photo.name, photo.claim).items())
+    cells = (item for side, photo in sides for item in _side(side, photo).items())
     return {name: text for name, text in cells if name in _LAST_COLUMNS}
 
 
-def _side(side: str, name: str, claim: Claim) -> dict[str, str]:
-    extra = json.dumps(dict(claim.extra), ensure_ascii=False) if claim.extra else ""
-    return {f"{side}_{field}": value for field, value in {"id": name, **claim_fields(claim), "extra": extra}.items()}
+def _side(side: str, photo: Side) -> dict[str, str]:
+    claim = photo.claim
+    texts = {
+        "id": photo.name,
+        **claim_fields(claim),
+        "extra": json.dumps(dict(claim.extra), ensure_ascii=False) if claim.extra else "",
+        **{name: "" if value is None else f"{value:g}" for name, value in place_fields(photo.part).items()},
+        "signals": "; ".join(f"{signal.kind}: {signal.detail}" for signal in photo.signals),
+        "unread": photo.unread,
+    }
+    return {f"{side}_{name}": text for name, text in texts.items()}

@@ -6,6 +6,7 @@ import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
@@ -32,6 +33,12 @@ _WORDS = {
 def render(request: Request, template: str, *, status_code: int = 200, **values: Any) -> Response:
     values = {"login": getattr(request.state, "login", None), "previous": previous_page(request), **values}
     return HTMLResponse(_templates.get_template(template).render(values), status_code)
+
+
+def picture_path(record: Record, size: str = "") -> str:
+    """Of the page or the frame that the record stands for."""
+    query = {"size": size, "part": record.digest if record.part else ""}
+    return f"/v1/photos/{record.id}?{urlencode({name: text for name, text in query.items() if text})}".rstrip("?")
 
 
 def own_page(address: str) -> str:

@@ -21,7 +21,8 @@ class Source:
 
 
 def from_archive(archive: Archive) -> Iterator[Source]:
-    for record in archive.records.all():
+    """Without the PDFs and videos, as the recipes are made for photos."""
+    for record in (record for record in archive.records.all() if record.digest == record.file):
         yield Source(record.name, record.claim, record.shoot, partial(archive.read, record.digest), record.digest)
 
 

@@ -37,7 +37,7 @@ def changes(
         shown.append(record)
         if len(found) < PICTURES:
             change = replace(change, picture=f"change-{len(found)}.jpg")
-            photos = live.photo(record.digest), live.photo(match.reference.digest)
+            photos = live.photo(record.showing(match.part).digest), live.photo(match.reference.digest)
             judgement = (trial if after else live).release.explain(*photos, match.judgement)
             draw_evidence(*photos, judgement, width=900).save(folder / change.picture, quality=80)
             shown.append(match.reference)
@@ -47,7 +47,7 @@ def changes(
 
 def _best(detector: Detector, records: Sequence[Record]) -> list[Match | None]:
     """Each record's best flagged match, apart from itself."""
-    entries = (Entry(record.name, detector.archive.read(record.digest), record.claim) for record in records)
+    entries = (Entry(record.name, detector.archive.read(record.file), record.claim) for record in records)
     return [
         next((m for m in result.matches if m.judgement.verdict.flagged and m.reference.id != record.id), None)
         for record, result in zip(records, detector.check(entries), strict=True)

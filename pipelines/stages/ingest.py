@@ -17,7 +17,7 @@ from fsspec import AbstractFileSystem, url_to_fs
 from copydetect.archive import Archive
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
-from copydetect.photos import Entry, list_photos
+from copydetect.photos import Entry, ListingOptions, list_photos
 from copydetect.settings import Workspace
 from copydetect.storage import Unavailable
 
@@ -59,10 +59,10 @@ def ingest(workspace: Workspace, export: str) -> str:
         detector.warm()
         _download(files, place, Path(scratch) / export)
         try:
-            with list_photos([Path(scratch) / export]) as listing:
+            with list_photos([Path(scratch) / export], options=ListingOptions(flags=False, documents=True)) as listing:
                 entries = [_at_home(entry, scratch, inbox) for entry in listing.entries]
-                short = {missing.claim.claim for missing in listing.missing}
-                counts = Counter(str(result.verdict) for result in detector.check(entries, add=True, short=short))
+                results = detector.check(entries, add=True, short=listing.short)
+                counts = Counter(str(result.verdict) for result in results)
                 counts.update(missing=len(listing.missing), unsupported=len(listing.unsupported))
         except Unavailable:
             raise

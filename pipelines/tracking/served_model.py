@@ -1,6 +1,7 @@
 """The MLflow model. MLflow copies this file into each model version, and runs it to load that version.
 
-A row with `photo` gets its embedding: a vector for the whole photo and for each photo found inside it. A row that
+A row with `photo` gets its embedding: a vector for the whole photo and for each photo found inside it (of a PDF or a
+video, its first picture). A row that
 also has `other` gets the pair's verdict, as `copydetect compare PHOTO OTHER` gives it.
 
 A version carries its own copy of the detector, but a program that has imported copydetect already lends it that one.
@@ -13,7 +14,9 @@ import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
-from copydetect.photos import UnreadablePhoto, decode
+from copydetect.attachments import read_attachment
+from copydetect.detector.comparing import compare_files
+from copydetect.photos import UnreadablePhoto
 from copydetect.release import Release
 from copydetect.settings import Workspace
 
@@ -34,12 +37,13 @@ class Copydetect(PythonModel):
 
     def _answer(self, photo: object, other: object) -> dict[str, Any]:
         try:
-            first = decode(photo if isinstance(photo, bytes) else b"")
+            first = read_attachment(photo if isinstance(photo, bytes) else b"")
             if not isinstance(other, bytes):
-                return {"embedding": self._release.describe([first])[0].vectors.tolist()}
-            judgement = self._release.compare(first, decode(other))
+                return {"embedding": self._release.describe([first.pictures[0].decoded()])[0].vectors.tolist()}
+            found = compare_files(self._release, first, read_attachment(other))
         except UnreadablePhoto as error:  # MLflow would answer the whole request with a stack trace
             return {"verdict": "unreadable", "error": error.cause}
+        judgement = found.judgement
         return {
             "verdict": str(judgement.verdict),
             "score": judgement.score,
@@ -47,6 +51,8 @@ class Copydetect(PythonModel):
             "mirrored": judgement.mirrored,
             "homography": None if judgement.homography is None else judgement.homography.tolist(),
             "reasons": list(judgement.reasons),
+            **found.places,
+            "unread": found.unread,
         }
 
 

@@ -33,7 +33,7 @@ def test_a_small_file_that_claims_a_huge_picture_is_refused_in_little_memory(mon
     struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 16000, 17000)
     with pytest.warns(match="decompression bomb"):
         found = read_attachment(pdf(["Invoice"], [(bytes(jpeg), 0, 0, 500, 500)]))
-    assert found.unread == "page 2 was not read: a picture of 17000 × 16000 is over the limit on pixels"
+    assert found.reading.unread == "page 2 was not read: a picture of 17000 × 16000 is over the limit on pixels"
 
 
 def test_a_reader_that_has_died_between_files_is_replaced():

@@ -21,7 +21,7 @@ def test_a_plain_photo_is_its_own_one_picture(format):
     data = saved(noise(0), format)
     found = read_attachment(data)
     [picture] = found.pictures
-    assert (picture.data, picture.part.place, found.unread) == (data, "", "")
+    assert (picture.data, picture.part.place, found.reading.unread) == (data, "", "")
     assert found.digest == picture.part.digest == decode(data).digest
     assert np.array_equal(picture.decoded().pixels, decode(data).pixels)
 
@@ -32,7 +32,7 @@ def test_a_pdf_gives_its_photos_as_they_went_in_and_its_pages():
     assert places(found) == ["page 1", "page 3", "page 3"]
     assert found.pictures[1].data == photo
     assert [picture.part.paperwork for picture in found.pictures] == [True, False, False]
-    assert not found.unread
+    assert not found.reading.unread
 
 
 def test_a_page_that_is_one_picture_is_read_once():
@@ -76,7 +76,7 @@ def test_a_video_gives_its_distinct_sharp_frames(codec, format):
     found = read_attachment(video([smeared[0], first, smeared[1], second, smeared[2]], codec, format))
     assert places(found) == ["0.25 s", "0.75 s"]
     assert all(map(shows, found.pictures, (first, second)))
-    assert not found.unread
+    assert not found.reading.unread
 
 
 @pytest.mark.parametrize("turn", [90, -90, 180])
@@ -107,7 +107,7 @@ def test_past_a_limit_the_rest_is_named():
     ]:
         found = read_attachment(data)
         assert len(found.pictures) == count
-        assert said in found.unread
+        assert said in found.reading.unread
 
 
 def test_what_is_whole_of_a_cut_off_file_is_read_and_the_rest_is_named(tmp_path):
@@ -119,8 +119,8 @@ def test_what_is_whole_of_a_cut_off_file_is_read_and_the_rest_is_named(tmp_path)
     ):
         found = read_attachment(data[: len(data) * 5 // 9])
         assert 2 < len(found.pictures) < 12
-        assert "not read" in found.unread
-        assert "cut off" in found.unread
+        assert "not read" in found.reading.unread
+        assert "cut off" in found.reading.unread
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ ALTERED = f'<e:DigitalSourceType rdf:resource="{SOURCE_TYPES}compositeWithTraine
 
 
 def signals(data, ordered_at=None):
-    return {one.kind: one.detail for one in read_attachment(data).provenance.signals_for(ordered_at)}
+    return {one.kind: one.detail for one in read_attachment(data).reading.provenance.signals_for(ordered_at)}
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,7 @@ class History:
             # The rules read the amount from the case's row, and its status must change once, after them.
             status.refresh_fields(transaction, case_id)
             rules.apply(transaction, matches.of_case(case_id))
+            rules.apply_signals(transaction, records.c.case_id == case_id)
             status.refresh(transaction, {case_id, *touched})
         return step
 

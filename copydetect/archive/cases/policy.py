@@ -13,7 +13,7 @@ from copydetect.archive.cases.queue import cases_by_id
 from copydetect.archive.cases.rules import HoldRule
 from copydetect.archive.cases.values import Case, ClaimStatus
 from copydetect.archive.database import Database
-from copydetect.archive.schema import cases, matches
+from copydetect.archive.schema import cases, matches, records
 from copydetect.archive.values import Answer, Decision, Direction
 
 _PREVIEWED = 10_000  # claims, the latest
@@ -22,7 +22,7 @@ _LISTED = 100
 
 @dataclass(frozen=True)
 class Preview:
-    """How many recent `claims` an unrejected match holds, whatever their outcome, now and by the other rules.
+    """How many recent `claims` a signal or an unrejected match holds, whatever their outcome, by each set of rules.
 
     Of those that would change, the latest hundred each way are listed. `truncated` means that there were more claims.
     """
@@ -55,7 +55,10 @@ class Policy:
             if (found := match.judgement).verdict.flagged and match.direction is not Direction.REFERENCE_IS_LATER
             for rule in today
         )
-        whole = not any(one.error or not all(match.compared for match in one.matches) for one in answers)
+        held |= any(
+            rule.fits_signals(one.signals, one.claim.amount, one.claim.currency) for one in answers for rule in today
+        )
+        whole = not any(one.error or one.unread or not all(match.compared for match in one.matches) for one in answers)
         return status.status_of(held=held, whole=whole)
 
     def preview(self, proposed: Sequence[HoldRule], days: int = 30) -> Preview:
@@ -69,6 +72,10 @@ class Policy:
                     pairs[pair.case_id].append(pair)
             now = {id for id, own in pairs.items() if any(pair.holds for pair in own)}
             then = {id for id, own in pairs.items() if any(rules.holds(proposed, pair) for pair in own)}
+            photos = rules.PHOTOS.where(records.c.case_id >= first)
+            for photo in connection.execute(photos if _on_signals(proposed) else photos.where(records.c.held)):
+                now |= {photo.case_id} if photo.held else set()
+                then |= {photo.case_id} if rules.holds_photo(proposed, photo) else set()
             newly_held, released = (
                 tuple(reversed(cases_by_id(connection, sorted(some)[-_LISTED:]).values()))
                 for some in (then - now, now - then)
@@ -80,12 +87,18 @@ class Policy:
         with self._database.write() as transaction:
             notes.put(transaction, rules.NOTE, [rule.model_dump(mode="json") for rule in chosen])
         open_ = cases.c.status.in_([ClaimStatus.CLEAR.value, ClaimStatus.PENDING.value, ClaimStatus.INCOMPLETE.value])
-        matched = sa.select(cases.c.id).where(
-            open_, _came_within(days), sa.exists().where(matches.c.case_id == cases.c.id)
-        )
-        for page in self._database.pages(matched, cases.c.id) if days else ():
+        matched = sa.exists().where(matches.c.case_id == cases.c.id)
+        held = sa.exists().where(records.c.case_id == cases.c.id, records.c.held)
+        due = sa.select(cases.c.id).where(open_, _came_within(days), sa.or_(_on_signals(chosen), matched, held))
+        for page in self._database.pages(due, cases.c.id) if days else ():
+            ids = [row.id for row in page]
             with self._database.write() as transaction:  # many short ones, so that claims keep arriving
-                status.refresh(transaction, rules.apply(transaction, matches.c.case_id.in_([row.id for row in page])))
+                changed = rules.apply(transaction, matches.c.case_id.in_(ids))
+                status.refresh(transaction, changed | rules.apply_signals(transaction, records.c.case_id.in_(ids)))
+
+
+def _on_signals(some: Sequence[HoldRule]) -> bool:
+    return any(rule.signals for rule in some)
 
 
 def _came_within(days: int) -> sa.ColumnElement[bool]:

@@ -14,7 +14,7 @@ from copydetect.archive.cases.events import announce_statuses
 from copydetect.archive.cases.values import ClaimOutcome, ClaimStatus, Finding
 from copydetect.archive.database import PAGE, Transaction
 from copydetect.archive.rechecks import DUE
-from copydetect.archive.schema import candidates, cases, matches, records, settled, steps, unreadable
+from copydetect.archive.schema import candidates, cases, matches, readings, records, settled, steps, unreadable
 from copydetect.archive.values import CATALOGUE, Decision
 from copydetect.decision import Verdict
 
@@ -33,8 +33,9 @@ _FIELDS = ("id", "case_id", *_KEYED, "sent", "product", "owner", "amount", "curr
 _UNCOMPARED = sa.exists().where(
     candidates.c.record_id == records.c.id, candidates.c.judgement["verdict"].as_string() == Verdict.UNREADABLE.value
 )
+_PARTLY_READ = sa.exists().where(readings.c.file_id == records.c.file_id, readings.c.unread != "")
 _PHOTOS = sa.select(
-    *records.c[_FIELDS], records.c.verdict, records.c.to_check, DUE.label("due"), _UNCOMPARED.label("uncompared")
+    *records.c[(*_FIELDS, "verdict", "to_check", "held")], DUE.label("due"), (_UNCOMPARED | _PARTLY_READ).label("short")
 ).where(records.c.case_id.in_(_IDS))
 _UNREAD = sa.select(*unreadable.c[_FIELDS]).where(
     unreadable.c.case_id.in_(_IDS), ~sa.exists().where(records.c.key == unreadable.c.key)
@@ -139,10 +140,12 @@ def _row(id: int, facts: _Facts, arrived: Arrived | None, now: datetime) -> dict
     stored, photos = facts.stored, facts.photos
     intake = arrived or (stored.intake if stored else Arrived.ALL)
     holding = [pair for pair in facts.pairs if pair.decision != Decision.REJECTED]
-    unread = len(facts.unread) + sum(photo.uncompared for photo in photos)
+    unread = len(facts.unread) + sum(photo.short for photo in photos)
     # Whoever pays on hearing "clear" must not hear it between two photos of a claim, or before a second look.
     busy = intake == Arrived.SOME or any(photo.due or (photo.to_check and not photo.verdict) for photo in photos)
-    status = status_of(held=bool(holding), whole=not (unread or busy or intake == Arrived.SHORT))
+    status = status_of(
+        held=bool(holding) or any(photo.held for photo in photos), whole=not (unread or busy or intake == Arrived.SHORT)
+    )
     status = ClaimStatus(stored.outcome) if stored and stored.outcome else status
     told = stored.announced if stored else ""
     best = max(holding, key=lambda pair: (pair.score, -pair.query_id, -pair.reference_id), default=None)
@@ -195,6 +198,7 @@ def _queueing(facts: _Facts, holding: Sequence[sa.Row], now: datetime) -> dict[s
     """An outcome takes a case out of the queue, until a new match holds it or what it waited for has come."""
     stored = facts.stored
     news = [pair.found_at for pair in holding if not pair.decision]
+    news += [photo.added_at for photo in facts.photos if photo.held]
     if stored and stored.outcome == ClaimOutcome.WAITING:
         news += [photo.added_at for photo in (*facts.photos, *facts.unread)]
     if stored and stored.outcome:

@@ -6,7 +6,9 @@ from typing import Annotated
 from fastapi import File, HTTPException, Path
 
 from copydetect.archive import Answer, Case, Token
-from copydetect.photos import Claim, UnreadablePhoto, decode
+from copydetect.attachments import read_attachment
+from copydetect.detector.comparing import compare_files
+from copydetect.photos import Claim, UnreadablePhoto
 from copydetect.photos.claim import PURCHASE_FIELDS, TEXT_FIELDS
 from copydetect.service.access import ADMINS, ANY_ROLE, REVIEWERS, SUBMITTERS, Caller, may_see
 from copydetect.service.api.inputs import Correction, NewOutcome, PhotosToCheck, PhotosToCompare, Submission
@@ -50,6 +52,8 @@ def _judged(service: Service, form: PhotosToCheck, caller: Token, *, add: bool) 
                 result.release,
                 result.error,
                 result.settled,
+                result.signals,
+                result.unread,
             )
         )
     return _answered(service, claim.claim, answers, caller, kept=add)
@@ -77,10 +81,11 @@ async def compare_photos(form: Annotated[PhotosToCompare, File()], service: TheS
         release, photos = service.detector.release, []
         for upload in (form.a, form.b):
             try:
-                photos.append(decode(upload.file.read()))
+                photos.append(read_attachment(upload.file.read()))
             except UnreadablePhoto as error:
                 raise HTTPException(422, f"{name_of(upload)} can't be read: {error.cause}") from error
-        return Comparison.of(release.compare(*photos), release=release.id)
+        found = compare_files(release, *photos)
+        return Comparison.of(found.judgement, release=release.id, unread=found.unread or None, **found.places)
 
     return await service.work(compared)
 
@@ -88,6 +93,8 @@ async def compare_photos(form: Annotated[PhotosToCompare, File()], service: TheS
 @reading.get("/v1/claims/{claim:text}")
 def read_claim(claim: Name, service: TheService, caller: Caller) -> ClaimAnswer:
     """Each of the claim's photos, with the answer that it got. A submit token reads only those that it sent."""
+    if case := service.archive.cases.of_claim(claim):
+        service.detector.complete_signals(case.id)
     answers = [answer for answer in service.archive.answers.of_claim(claim) if may_see(caller, answer.owner)]
     if not answers:
         raise HTTPException(404, f"There is no claim {claim!r} that this token may read.")

@@ -9,14 +9,17 @@ from pydantic import BaseModel, Field
 from copydetect import archive, decision
 from copydetect.archive import ClaimOutcome, ClaimStatus, Decision, Direction, Relation, Token
 from copydetect.archive.cases.values import StepKind
+from copydetect.attachments import place_fields
 from copydetect.decision import Verdict
 from copydetect.service.access import REVIEWERS, may_see
+from copydetect.service.rendering import picture_path
+from copydetect.signals import SignalKind
 
 _WEIGHT = (Verdict.COPY, Verdict.SAME_SCENE, Verdict.DISTINCT, Verdict.INSUFFICIENT, Verdict.UNREADABLE)
 
 
 class Photo(BaseModel):
-    """A photo in the archive, with its claim's fields."""
+    """A file in the archive, with its claim's fields. In a match, `picture` is the page or the frame that matched."""
 
     id: int
     name: str
@@ -32,12 +35,14 @@ class Photo(BaseModel):
     amount: float | None = Field(description="Like the next two, it is read from `extra`, and hidden where that is")
     currency: str = Field(description="Its ISO 4217 code; empty if unknown")
     ordered_at: datetime | None
+    page: int | None = Field(description="The picture's page in a PDF or a TIFF, from 1")
+    second: float | None = Field(description="The picture's time in a video or an animation")
 
     @classmethod
     def of(cls, record: archive.Record, caller: Token) -> Self:
         hidden: dict[str, Any] = {"extra": {}, "amount": None, "currency": "", "ordered_at": None}
         fields = vars(record.claim) | ({} if may_see(caller, record.owner) else hidden)
-        return cls(id=record.id, name=record.name, picture=f"/v1/photos/{record.id}", **fields)
+        return cls(id=record.id, name=record.name, picture=picture_path(record), **fields, **place_fields(record.part))
 
 
 class Judgement(BaseModel):
@@ -58,6 +63,11 @@ class Judgement(BaseModel):
 
 class Comparison(Judgement):
     release: str
+    page: int | None = Field(description="Like `second`, where in A the picture is that was judged")
+    second: float | None
+    reference_page: int | None = Field(description="Like `reference_second`, the same for B")
+    reference_second: float | None
+    unread: str | None = Field(description="What of the two files was not read, and why")
 
 
 class Match(Judgement):
@@ -69,6 +79,8 @@ class Match(Judgement):
     direction: Direction
     evidence: str | None = Field(description="The evidence picture's path")
     review_page: str | None = Field(description="The path of the pair's page")
+    page: int | None = Field(description="Like `second`, where in the query's file the match is")
+    second: float | None
 
     @classmethod
     def of_match(cls, match: archive.Match | archive.Pair, caller: Token, **more: Any) -> Self:
@@ -80,6 +92,7 @@ class Match(Judgement):
             direction=match.direction,
             evidence=match.id and f"/v1/matches/{match.id}/evidence",
             review_page=match.id and f"/pairs/{match.id}",
+            **place_fields(match.part),
             **more,
         )
 
@@ -153,7 +166,16 @@ class SettledMatch(BaseModel):
         return cls(id=pair.id, verdict=pair.verdict, score=pair.score, **shown)
 
 
+class Signal(BaseModel):
+    """What a file says of itself, or its claim's other photos of it. It is no verdict."""
+
+    kind: SignalKind
+    detail: str
+
+
 class PhotoAnswer(BaseModel):
+    """One for each file, however many pages or frames it has."""
+
     name: str
     verdict: Verdict
     error: str | None = Field(description="Why the photo is unreadable")
@@ -162,6 +184,8 @@ class PhotoAnswer(BaseModel):
     matches: list[Match] = Field(description="The flagged ones, the most confident first")
     uncompared: int = Field(description="Candidates whose stored files are lost, which the verdict leaves out")
     settled: list[SettledMatch]
+    signals: list[Signal]
+    unread: str | None = Field(description="What of the file was not read, and why. The claim is then not `clear`")
 
     @classmethod
     def of(cls, answer: archive.Answer, caller: Token) -> Self:
@@ -174,6 +198,8 @@ class PhotoAnswer(BaseModel):
             matches=[Match.of_match(match, caller) for match in answer.matches if match.judgement.verdict.flagged],
             uncompared=sum(not match.compared for match in answer.matches),
             settled=[SettledMatch.of(pair, caller) for pair in answer.settled if pair.told or caller.role in REVIEWERS],
+            signals=[Signal(kind=signal.kind, detail=signal.detail) for signal in answer.signals],
+            unread=answer.unread or None,
         )
 
 
@@ -199,7 +225,7 @@ class ClaimAnswer(BaseModel):
     flagged: bool
     uncompared: int = Field(description="The sum of the photos' own. Above 0, a match may have been missed")
     photos: list[PhotoAnswer]
-    status: ClaimStatus = Field(description="The claim's outcome; without one, whether a match holds it")
+    status: ClaimStatus = Field(description="The claim's outcome; without one, whether a match or a signal holds it")
     case_page: str | None = Field(description="The path of the claim's page; none if nothing was kept")
     amount: float | None
     currency: str

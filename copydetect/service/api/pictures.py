@@ -1,8 +1,8 @@
 """Photos and evidence. Every picture is drawn anew from pixels, so none carries its file's metadata."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import HTTPException, Request, Response
+from fastapi import HTTPException, Query, Request, Response
 from PIL import Image
 
 from copydetect.archive import Record, Token
@@ -24,13 +24,23 @@ class JpegResponse(Response):
 
 @showing.get("/v1/photos/{id}", response_class=JpegResponse)
 async def read_photo(
-    request: Request, id: Id, service: TheService, caller: Caller, size: Literal["small", "medium", "large"] = "medium"
+    request: Request,
+    id: Id,
+    service: TheService,
+    caller: Caller,
+    size: Literal["small", "medium", "large"] = "medium",
+    part: Annotated[str, Query(description="A page or a frame, as a match's `picture` names it; else the first")] = "",
 ) -> Response:
     """The photo, upright, at most 256, 1280 or 4096 pixels a side. A submit token reads only those that it sent."""
 
     def shown() -> Response:
         record = service.record(id)
         _require_sight(caller, record)
+        if part:
+            parts = {one.digest: one for one in service.archive.readings.parts(record)}
+            if part not in parts:
+                raise HTTPException(404, f"Photo {id} has no such page or frame.")
+            record = record.showing(parts[part])
         # A browser may keep it, but has to ask each time: the login may have ended, or the claim been forgotten.
         headers = {"ETag": f'"{record.digest}"', "Cache-Control": "private, no-cache"}
         if record.digest in request.headers.get("if-none-match", ""):
