@@ -97,5 +97,10 @@ class Attachment:
     pictures: tuple[Picture, ...]
     reading: Reading = field(default_factory=Reading)
 
+    def photo(self, part: Part | None = None) -> Photo:
+        """One of its pages or frames, or else its first picture."""
+        wanted = (picture for picture in self.pictures if part and picture.part.digest == part.digest)
+        return next(wanted, self.pictures[0]).decoded()
+
 
 Finding = Picture | Provenance | str  # what a reader yields as it goes; a text tells of something that it left unread

@@ -8,7 +8,7 @@ from pathlib import Path
 from copydetect.attachments import images, pdf, video
 from copydetect.attachments.attachment import Attachment, Finding, Part, Picture, Reading
 from copydetect.attachments.isolation import isolated
-from copydetect.photos import Photo, PhotoSource, UnreadablePhoto, decode, formats, read_bytes
+from copydetect.photos import PhotoSource, UnreadablePhoto, decode, formats, read_bytes
 from copydetect.photos.claim import path_text
 from copydetect.photos.decoder import room_for
 from copydetect.signals import Provenance
@@ -48,12 +48,6 @@ def read_attachment(source: PhotoSource, digest: str = "") -> Attachment:
     kept = [replace(one, part=replace(one.part, follows=one.part.page != first.part.page)) for one in pictures.values()]
     parts = tuple(picture.part for picture in kept if picture.part.place)
     return Attachment(digest, tuple(kept), Reading(parts, Provenance.joined(provenance), "; ".join(unread)))
-
-
-def picture_of(source: PhotoSource, part: Part | None) -> Photo:
-    """One page or frame of a file, or else its first picture. Raises UnreadablePhoto."""
-    pictures = read_attachment(source).pictures
-    return next((one for one in pictures if part and one.part.digest == part.digest), pictures[0]).decoded()
 
 
 def _findings(data: bytes, digest: str) -> Iterator[Finding]:

@@ -3,10 +3,11 @@
 from argparse import Namespace
 
 from copydetect.archive import Archive, require_archive
+from copydetect.attachments import read_attachment
 from copydetect.cli.console import count, note, say
 from copydetect.detector import Detector, Unignorable
 from copydetect.errors import CopydetectError
-from copydetect.photos import UnreadablePhoto, decode
+from copydetect.photos import UnreadablePhoto
 from copydetect.settings import Workspace
 
 _BY = "the command line"
@@ -24,7 +25,7 @@ def add(arguments: Namespace) -> int:
             say(f"Ignoring what match {pair.id} shares, as entry {entry.id}: {_matches(entry.pairs)} cleared.")
         for path in arguments.pictures:
             try:
-                entry = detector.ignore(decode(path), _BY, arguments.note or path.name)
+                entry = detector.ignore(read_attachment(path).photo(), _BY, arguments.note or path.name)
                 say(f"Ignoring {path}, as entry {entry.id}: {_matches(entry.pairs)} cleared.")
             except (UnreadablePhoto, Unignorable) as error:
                 note(f"not added: {path}: {getattr(error, 'cause', error)}")

@@ -10,7 +10,7 @@ from typing import TextIO
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from copydetect.attachments import picture_of
+from copydetect.attachments import read_attachment
 from copydetect.detector import Detector
 from copydetect.detector.pixels import LOST
 from copydetect.photos import Photo
@@ -101,7 +101,7 @@ class _Painter:
 
     def _photo(self, side: Side) -> Photo | None:
         try:
-            return self._detector.photo(side.digest) if side.digest else picture_of(side.source, side.part)
+            return self._detector.photo(side.digest) if side.digest else read_attachment(side.source).photo(side.part)
         except LOST:  # forgotten, removed or damaged
             return None
 

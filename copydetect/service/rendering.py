@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader
 from PIL import Image
 
 from copydetect.archive import Case, Record
+from copydetect.reports.findings import SIGNALS
 from copydetect.reports.wording import FILTERS, counted
 from copydetect.service.fields import NOTE_LENGTH
 
@@ -27,6 +28,7 @@ _WORDS = {
     "min_amount": "Lowest amount",
     "submitted_at": "Submitted",
     "ordered_at": "Ordered",
+    **SIGNALS,
 }
 
 
@@ -91,4 +93,5 @@ _templates = Environment(
     loader=PackageLoader("copydetect.service"), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
 )
 _templates.filters.update(FILTERS, label=label, lasting=lasting, inline=_inline, sentence=sentence, words=words)
+_templates.filters.update(picture=picture_path)
 _templates.globals.update(NOTE_LENGTH=NOTE_LENGTH)

@@ -7,7 +7,8 @@ from fastapi import File, HTTPException, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from copydetect.archive import Ignored
-from copydetect.photos import UnreadablePhoto, decode
+from copydetect.attachments import read_attachment
+from copydetect.photos import UnreadablePhoto
 from copydetect.service.access import REVIEWERS, Caller
 from copydetect.service.api.outputs import StoredMatch
 from copydetect.service.fields import Note, Upload, name_of
@@ -85,7 +86,7 @@ async def ignore_picture(
 
     def added() -> Ignored:
         try:
-            photo = decode(form.photo.file.read())
+            photo = read_attachment(form.photo.file.read()).photo()
         except UnreadablePhoto as error:
             raise HTTPException(422, f"{name_of(form.photo)} can't be read: {error.cause}") from error
         return service.detector.ignore(photo, caller.name, form.note)

@@ -6,6 +6,7 @@ from fastapi import HTTPException, Query, Request, Response
 from PIL import Image
 
 from copydetect.archive import Record, Token
+from copydetect.attachments import placed
 from copydetect.photos import decode
 from copydetect.reports.evidence import draw_evidence
 from copydetect.service.access import ANY_ROLE, Caller, may_see
@@ -60,7 +61,8 @@ async def read_evidence(id: Id, service: TheService, caller: Caller) -> Response
         _require_sight(caller, pair.query, pair.reference)
         a, b = service.photos(pair)
         judgement = service.detector.release.explain(a, b, pair.judgement)
-        return JpegResponse(jpeg(draw_evidence(a, b, judgement, names=(label(pair.query), label(pair.reference)))))
+        first, second = (placed(label(record), record.part) for record in (pair.query, pair.reference))
+        return JpegResponse(jpeg(draw_evidence(a, b, judgement, names=(first, second))))
 
     return await service.work(drawn)
 

@@ -54,6 +54,7 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
     archive = service.archive
     if not archive.cases.get(id):
         raise HTTPException(404, "This claim isn’t in the archive. It may have been forgotten.")
+    service.detector.complete_signals(id)
     case, answers = archive.cases.take(id, reviewer), archive.answers.of_case(id)
     matched = Matched.of(archive, answers)
     ring = Ring.around(archive, claim=case.claim, customer=case.customer, record=case.cover or 0)
@@ -64,6 +65,11 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
         "case": case,
         "claim": _fields([answer.claim for answer in answers]),
         "matched": matched,
+        "wrappers": [
+            [record.showing(part) for part in archive.readings.parts(record)]
+            for answer in answers
+            if (record := answer.record) and record.part
+        ],
         "settled": [(answer.record, pair) for answer in answers for pair in answer.settled],
         "ignored": {end.id for pair in archive.matches.page(ignored, limit=MOST_PAIRS).pairs for end in ends(pair)},
         "cases": cases,

@@ -8,11 +8,12 @@ from PIL import Image
 
 from copydetect.archive import Match
 from copydetect.archive.holders import Asker
+from copydetect.attachments import placed, read_attachment
 from copydetect.decision import Verdict
 from copydetect.detector import Result
 from copydetect.detector.candidates import CANDIDATES
 from copydetect.detector.pixels import LOST
-from copydetect.photos import Claim, decode
+from copydetect.photos import Claim
 from copydetect.reports.evidence import draw_evidence
 from copydetect.service.access import REVIEWERS
 from copydetect.service.fields import Upload, entry_of
@@ -58,18 +59,20 @@ def _shown(service: Service, result: Result) -> Checked:
     service.metrics.count(result)
     if result.verdict is Verdict.UNREADABLE:
         return Checked(result, None, [], [])
-    photo, evidence = decode(result.entry.source), []
+    attachment, evidence = read_attachment(result.entry.source), []
     flagged = [match for match in result.matches if match.judgement.verdict.flagged]
     for match in flagged[:_MOST_PICTURES]:
         try:
             found = service.detector.photo(match.reference.digest)
         except LOST:  # the very same file is known without its pixels
             break
+        photo = attachment.photo(match.part)
         judgement = service.detector.release.explain(photo, found, match.judgement)
-        evidence.append(draw_evidence(photo, found, judgement, names=(result.entry.id, label(match.reference))))
-    thumbnail = Image.fromarray(photo.pixels)
+        names = placed(result.entry.id, match.part), placed(label(match.reference), match.reference.part)
+        evidence.append(draw_evidence(photo, found, judgement, names=names))
+    thumbnail = Image.fromarray(attachment.photo(flagged[0].part if flagged else None).pixels)
     thumbnail.thumbnail((256, 256))
-    files, anyone = {match.reference.digest for match in flagged}, Asker("", photo.digest, "")
+    files, anyone = {match.reference.digest for match in flagged}, Asker("", attachment.digest, "")
     holders = [len(service.archive.holders.several(digest, anyone, _MOST_HOLDERS)) for digest in files]
     more = len(flagged) >= CANDIDATES or _MOST_HOLDERS in holders
     return Checked(result, thumbnail, flagged, evidence, sum(holders), more)

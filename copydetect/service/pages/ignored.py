@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import File, Form, HTTPException, Query, Request, Response
 
 from copydetect.archive import Ignored
-from copydetect.photos import UnreadablePhoto, decode
+from copydetect.attachments import read_attachment
+from copydetect.photos import UnreadablePhoto
 from copydetect.service.access import REVIEWERS, Caller
 from copydetect.service.fields import Note, Upload, name_of
 from copydetect.service.pages.navigation import PairList, Place
@@ -47,7 +48,7 @@ async def ignore_picture(
 ) -> Response:
     def ignored() -> Response:
         try:
-            photo = decode(picture.file.read())
+            photo = read_attachment(picture.file.read()).photo()
         except UnreadablePhoto as error:
             raise HTTPException(422, f"{name_of(picture)} can’t be read: {error.cause}") from error
         return _added(service.detector.ignore(photo, caller.name, note), "/ignored", "/ignored")

@@ -64,14 +64,14 @@ class Picture:
 
 
 def pictures_of(pairs: Sequence[Pair]) -> list[Picture]:
-    regions: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # by record, then by pair
+    regions: dict[Hashable, dict[int, np.ndarray]] = defaultdict(dict)  # by sheet, then by pair
     for pair in pairs:
         for record, region in zip(ends(pair), _regions(pair), strict=True):
-            regions[record.id][pair.id] = region
+            regions[_sheet(record)][pair.id] = region
     parts = {record: _parts(shared) for record, shared in regions.items()}
 
     def keys(pair: Pair) -> list[Hashable]:
-        found = {record.id: parts[record.id][pair.id] for record in ends(pair)}
+        found = {_sheet(record): parts[_sheet(record)][pair.id] for record in ends(pair)}
         return [(record, None if None in found.values() else part) for record, part in found.items()]
 
     def cover(group: list[Pair]) -> Record:
@@ -79,11 +79,16 @@ def pictures_of(pairs: Sequence[Pair]) -> list[Picture]:
             record.id
             for pair in group
             for record in ends(pair)
-            if area(regions[record.id][pair.id]) >= _MOSTLY * record.size[0] * record.size[1]
+            if area(regions[_sheet(record)][pair.id]) >= _MOSTLY * record.size[0] * record.size[1]
         }
         return min(records_of(group), key=lambda record: record.id not in mostly)
 
     return [Picture(group, cover(group)) for group in connected(pairs, keys)]
+
+
+def _sheet(record: Record) -> Hashable:
+    """Each picture of a PDF or a TIFF stands alone, while a video's frames are of one scene."""
+    return record.id, record.digest if record.part and record.part.page else ""
 
 
 def _regions(pair: Pair) -> tuple[np.ndarray, np.ndarray]:

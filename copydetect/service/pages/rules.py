@@ -13,13 +13,14 @@ from copydetect.service.pages.groups import amounts
 from copydetect.service.rendering import render, words
 from copydetect.service.routing import router
 from copydetect.service.state import TheService
+from copydetect.signals import SignalKind
 
 pages = router(ADMINS, page=True)
 ROUTERS = (pages,)
 
 _DAYS = 30
 _RULES = TypeAdapter(list[HoldRule])
-_SEVERAL, _SINGLE = ("verdicts", "relations"), ("min_score", "min_amount", "currency", "altered")
+_SEVERAL, _SINGLE = ("verdicts", "relations", "signals"), ("min_score", "min_amount", "currency", "altered")
 
 Typed = list[dict[str, Any]]
 
@@ -35,7 +36,9 @@ async def _typed(request: Request) -> Typed:
 
 
 def _page(request: Request, rules: Sequence[dict[str, Any]], **more: Any) -> Response:
-    return render(request, "rules.html", rules=rules, relations=list(Relation), days=_DAYS, **more)
+    return render(
+        request, "rules.html", rules=rules, relations=list(Relation), signals=list(SignalKind), days=_DAYS, **more
+    )
 
 
 @pages.get("/rules")
