@@ -30,7 +30,7 @@ def export(scenes, tmp_path, monkeypatch):
 def messy(export):
     """The export, with a file of each kind that can't be judged."""
     (export / "cut <b>.jpg").write_bytes((export / "original.jpg").read_bytes()[:3000])
-    (export / "unboxing.mp4").write_bytes(b"\0\0\0\x18ftypmp42")
+    (export / "unboxing.avi").write_bytes(b"RIFF\0\0\0\0AVI ")
     for name in ("black.png", "black-too.png"):
         Image.new("RGB", (400, 300)).save(export / name)
     with (export / "manifest.csv").open("a") as manifest:

@@ -58,7 +58,7 @@ def test_check_with_add_checks_a_batch_against_itself_and_answers_for_every_file
 
     answer = json.loads(ran.out)
     assert len(answer["photos"]) == 10
-    assert answer["unsupported"] == [{"id": "export/unboxing.mp4", "kind": "video"}]
+    assert answer["unsupported"] == [{"id": "export/unboxing.avi", "kind": "video"}]
     match = next(photo for photo in answer["photos"] if photo["claim"] == "C1")["matches"][0]
     assert (match["reference"]["claim"], match["direction"], match["mirrored"]) == ("C2", "reference_is_later", True)
 

@@ -39,7 +39,7 @@ def test_files_that_cant_be_read_are_named_and_the_rest_is_done(run, messy):
     assert ran.status == 1
     assert "1 group of matching photos" in ran.out
     assert ran.out.endswith("; 2 unreadable; 2 blank or too small; 1 unsupported.\n")
-    for said in ("cut <b>.jpg: the file is cut off", "gone.jpg: no such file", "1 video", "unboxing.mp4", "Not listed"):
+    for said in ("cut <b>.jpg: the file is cut off", "gone.jpg: no such file", "1 video", "unboxing.avi", "Not listed"):
         assert said in ran.err
 
 
@@ -106,7 +106,7 @@ def test_the_report_opens_from_disk_shows_everything_and_runs_nothing(run, messy
     assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
     assert "C5" in tab.inner_text("#same-order")
     assert all(name in tab.inner_text("#unreadable") for name in ("cut <b>.jpg", "cut off", "gone.jpg"))
-    assert "unboxing.mp4" in tab.inner_text("#unsupported")
+    assert "unboxing.avi" in tab.inner_text("#unsupported")
 
 
 def test_the_reports_pictures_are_bounded_and_carry_no_metadata(run, export, monkeypatch):

@@ -56,7 +56,7 @@ def headers_only(service, length, token=True):
         ("POST /v1/claims", {"data": {"claim": "C", "source": "shop"}, "files": FILE}, 422, "'catalogue'"),
         ("POST /v1/claims", {"data": {"claim": "C"}, "files": [*FILE.items()] * 1001}, 400, "1000"),
         ("POST /v1/claims", {"content": b"x", "headers": {"Content-Type": "multipart/form-data"}}, 400, "boundary"),
-        ("POST /v1/compare", {"files": {"a": ("a.pdf", b"%PDF-1"), "b": b"b"}}, 422, "a.pdf can't be read: a PDF"),
+        ("POST /v1/compare", {"files": {"a": ("a.pdf", b"%PDF-1"), "b": b"b"}}, 422, "a.pdf can't be read: the PDF"),
         ("POST /v1/matches/1/reviews", {"json": {"decision": "yes"}}, 422, "'confirmed'"),
         ("POST /v1/matches/1/reviews", {"json": {"decision": "unsure", "note": "n" * 4001}}, 422, "4000"),
         ("POST /v1/matches/1/reviews", {"content": b"{", "headers": {"Content-Type": "application/json"}}, 422, "JSON"),
