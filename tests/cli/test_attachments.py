@@ -26,6 +26,7 @@ def rows(file):
         return list(csv.DictReader(stream))
 
 
+@pytest.mark.slow
 def test_an_old_photo_is_found_in_every_wrapper_and_its_place_is_named(run, folder, tmp_path):
     files = wrapped(scene(0))
     run("add", folder("old", {"old.jpg": saved(scene(0))}))
@@ -43,6 +44,7 @@ def test_an_old_photo_is_found_in_every_wrapper_and_its_place_is_named(run, fold
     assert "0.5 s" in report
 
 
+@pytest.mark.slow
 def test_compare_names_the_page(run, folder):
     files = folder("two", {"old.jpg": saved(scene(0)), "letter.pdf": wrapped(scene(0))["letter.pdf"][0]})
     ran = run("compare", files / "letter.pdf", files / "old.jpg")
@@ -63,6 +65,7 @@ def test_one_shops_invoices_do_not_match_unless_they_are_one_invoice(folder):
     assert not copydetect.compare(first, second).flagged
 
 
+@pytest.mark.slow
 def test_each_signal_is_told_and_flags_nothing(run, folder, tmp_path):
     files = telling()
     manifest = "photo,claim,ordered_at\n" + "".join(f"{name},C1,2026-03-01\n" for name in files)
@@ -79,6 +82,7 @@ def test_each_signal_is_told_and_flags_nothing(run, folder, tmp_path):
     assert "the metadata names GIMP 2.10" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_claim_with_a_file_that_is_not_read_whole_is_incomplete(run, folder, tmp_path, workspace):
     folder("in/long", {"long.tif": saved(noise(0), "TIFF", *[noise(0)] * 20)})
     folder("in/locked", {"locked.pdf": locked_pdf(), "a.jpg": saved(scene(1))})

@@ -52,6 +52,7 @@ def test_a_still_is_found_in_every_wrapper_of_the_archive(service):
         assert shows(service.client("review").get(match["reference"]["picture"]), scene(number))
 
 
+@pytest.mark.slow
 def test_a_video_is_found_trimmed_and_recompressed_as_one_pair_and_is_forgotten_whole(service, workspace):
     wide = scene(0, (800, 600))
     pan = [wide.crop((20 * step, 150, 20 * step + 400, 450)) for step in range(20)]
@@ -66,6 +67,7 @@ def test_a_video_is_found_trimmed_and_recompressed_as_one_pair_and_is_forgotten_
     assert service.submit("later", saved(pan[10]))["verdict"] == "distinct"
 
 
+@pytest.mark.slow
 def test_what_was_not_read_is_said_and_spares_the_other_photos(service, monkeypatch):
     long = service.submit("long", saved(noise(0), "TIFF", *[noise(0)] * 20))
     assert (long["status"], long["photos"][0]["error"]) == ("incomplete", None)
@@ -98,6 +100,7 @@ def test_each_signal_is_told_and_holds_a_claim_only_by_a_rule(service):
     assert admin.put("/v1/rules", json={"rules": [{"signals": ["edited"], "min_score": 0.5}]}).status_code == 422
 
 
+@pytest.mark.slow
 def test_photos_that_an_earlier_release_archived_get_their_signals_and_their_pages(service):
     files = {name: data for name, (data, _) in telling().items()} | {"scan.tif": saved(noise(0), "TIFF", scene(4))}
     entries = [Entry(name, data, Claim("C1")) for name, data in files.items()]
