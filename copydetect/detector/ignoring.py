@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -13,8 +12,9 @@ from more_itertools import chunked
 from PIL import Image
 
 from copydetect.archive import Archive, Match, NotFound, Pair
+from copydetect.decision import Judgement
 from copydetect.detector.pixels import LOST, Pixels
-from copydetect.detector.shared_parts import Sketch, kept_size, share_only, shared_picture
+from copydetect.detector.shared_parts import Sketch, is_painted_on, kept_size, share_only, shared_picture
 from copydetect.embedding import Description
 from copydetect.errors import CopydetectError
 from copydetect.index import Index
@@ -55,48 +55,46 @@ class Ignoring:
         """
         if not any(match.judgement.verdict.flagged for match in found) or not (ids := self._list.ids()):
             return tuple(found)
-        own, entries = Sketch.of(query()), {}
+        photo, entries = query(), {}
+        sketch = Sketch.of(photo)
         for match in found:
             if match.judgement.verdict.flagged and (digest := match.reference.digest) not in entries:
-                entries[digest] = self._explaining(ids, own, digest, match.judgement.homography)
+                entries[digest] = self._explaining(ids, photo, sketch, digest, match.judgement)
         return tuple(replace(match, ignored=entries.get(match.reference.digest)) for match in found)
 
     def sweep(self, id: int, description: Description, index: Index) -> None:
         """Clear the undecided pairs that an entry explains, from the photos most like it outwards."""
+        seen: dict[tuple[str, str], bool] = {}
 
-        @cache
-        def explained(query: str, reference: str, homography: bytes | None) -> bool:
-            matrix = np.frombuffer(homography).reshape(3, 3) if homography else None
+        @cached(seen, key=lambda pair: (pair.query.digest, pair.reference.digest))
+        def explained(pair: Pair) -> bool:
             with suppress(*LOST):
-                return bool(self._explaining([id], Sketch.of(self._pixels.get(query)), reference, matrix))
+                photo = self._pixels.get(pair.query.digest)
+                return bool(self._explaining([id], photo, Sketch.of(photo), pair.reference.digest, pair.judgement))
             return False
 
         last_hit = 0
         for some in chunked(index.search(description.probes, _DEPTH)[0], _PATIENCE // 2):
-            cleared = [pair.id for pair in self._list.clearable(some) if explained(*_files(pair))]
+            cleared = [pair.id for pair in self._list.clearable(some) if explained(pair)]
             self._list.clear(id, cleared)
             if cleared:
-                last_hit = explained.cache_info().currsize
-            elif explained.cache_info().currsize - last_hit >= _PATIENCE:
+                last_hit = len(seen)
+            elif len(seen) - last_hit >= _PATIENCE:
                 return
 
     def _explaining(
-        self, ids: Sequence[int], query: Sketch, reference: str, homography: np.ndarray | None
+        self, ids: Sequence[int], query: Photo, sketch: Sketch, digest: str, judgement: Judgement
     ) -> int | None:
         try:
-            other = Sketch.of(self._pixels.get(reference))
+            reference = self._pixels.get(digest)
         except LOST:
             return None
+        other = Sketch.of(reference)
         for id in ids:
             with suppress(NotFound, *LOST):  # removed a moment ago; or damaged, which `verify` tells
-                if share_only(self._sketch(id), query, other, homography):
-                    return id
+                if share_only(own := self._sketch(id), sketch, other, judgement.homography):
+                    return None if is_painted_on(own, query, reference, judgement) else id
         return None
-
-
-def _files(pair: Pair) -> tuple[str, str, bytes | None]:
-    homography = pair.judgement.homography
-    return pair.query.digest, pair.reference.digest, None if homography is None else homography.astype(float).tobytes()
 
 
 def _png(pixels: np.ndarray) -> bytes:

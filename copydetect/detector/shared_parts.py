@@ -1,13 +1,16 @@
 """Which parts of a photo another picture also shows: how the ignore list tells a frame from the photo in it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
+from copydetect.decision import Judgement
 from copydetect.matching.sift import Keypoints, Sift
 from copydetect.photos import Photo
+from copydetect.signals.painting import find_painting
 
 _SIDE = 512  # pixels; every length below is at this size
 _DETAIL, _WINDOW = (1.2, 4.0), 4.0  # the band of detail that is compared, and the neighbourhood, as Gaussians' sigmas
@@ -18,6 +21,7 @@ _LEFT_OVER = 600  # pixels, some 0.3% of a picture: less than this is nothing to
 _BY_CHANCE = 0.35  # of what is the customer's own: two photos in one slot agree along its edges
 _BLOCKS = 3  # places for one picture, as a form's blocks move with the length of its list
 _POINTS = 12  # that follow one transform, which unrelated photos don't reach
+_SLOT = 0.15  # of a picture: a larger change may be a photo in an empty frame
 _KEPT_SIDE = 1024
 
 
@@ -63,6 +67,18 @@ def share_only(own: Sketch, a: Sketch, b: Sketch, homography: np.ndarray | None)
     return _covers(own, a, b, forth) or _covers(own, b, a, None if forth is None else np.linalg.pinv(forth))
 
 
+def is_painted_on(own: Sketch, a: Photo, b: Photo, judgement: Judgement) -> bool:
+    """Whether one photo is the shop's `own` picture and no more, and the other is that with damage painted on."""
+    if judgement.homography is None or not judgement.changed:
+        return False
+    if not (painting := find_painting(a, b, judgement.homography, judgement.changed)):
+        return False
+    painted, clean = (a, Sketch.of(b)) if painting.on_a else (b, Sketch.of(a))
+    left, top, right, bottom = painting.box
+    small = (right - left) * (bottom - top) < _SLOT * math.prod(painted.size)
+    return small and _beyond(clean, _found_in(clean, own)).sum() <= _LEFT_OVER
+
+
 def shared_picture(photo: Photo, other: Photo, homography: np.ndarray | None) -> np.ndarray | None:
     """The photo, with all that the other doesn't show wiped out. None if nothing would be left."""
     a, b = Sketch.of(photo), Sketch.of(other)
@@ -86,14 +102,18 @@ def kept_size(photo: Photo) -> np.ndarray:
 def _covers(own: Sketch, a: Sketch, b: Sketch, homography: np.ndarray | None) -> bool:
     if (found := _found_in(a, own)).sum() <= _LEFT_OVER:
         return False
-    rest = ~_grown(found, _MARGIN)
-    if (customers := _opened(a.textured & rest, _SPECK)).sum() <= _LEFT_OVER:
+    if (customers := _beyond(a, found)).sum() <= _LEFT_OVER:
         return True
     shared = _agreeing(a, b, homography)
     if (shared & found).sum() <= _LEFT_OVER or (shared & customers).sum() > _BY_CHANCE * customers.sum():
         return False
     # The frames lie over each other, but the photo may have moved in its frame, or be a second shot.
-    return _fitted(_within(a, rest), b.keypoints, tolerance=8) is None
+    return _fitted(_within(a, ~_grown(found, _MARGIN)), b.keypoints, tolerance=8) is None
+
+
+def _beyond(a: Sketch, found: np.ndarray) -> np.ndarray:
+    """A mask of A: its detail away from the shop's picture, which is the customer's own."""
+    return _opened(a.textured & ~_grown(found, _MARGIN), _SPECK)
 
 
 def _found_in(a: Sketch, own: Sketch) -> np.ndarray:

@@ -84,6 +84,21 @@ def test_a_photo_inside_an_ignored_frame_is_still_checked(service, photo):
         assert refused.status_code == 422 and cause in refused.json()["detail"]
 
 
+def stained(image):
+    ImageDraw.Draw(image).ellipse((190, 135, 220, 160), fill=(70, 40, 15))
+    return image
+
+
+@pytest.mark.slow
+def test_damage_painted_on_an_ignored_picture_is_not_cleared_with_it(service, photo):
+    claims = {"plain": photo(0), "again": photo(0), "stained": photo(0, stained)}
+    for claim, file in claims.items():
+        service.submit(claim, file)
+    service.client("review").post("/v1/ignored", files={"photo": photo(0)})
+    assert [status(service, claim) for claim in claims] == ["clear", "clear", "pending"]
+    assert service.submit("later", photo(0, stained))["status"] == "pending"
+
+
 def test_an_entry_cut_from_a_pair_keeps_the_frame_and_neither_photo(photo):
     a, b, c = (decode(saved(framed(photo(n)))) for n in range(3))
     own, same = Sketch.of(decode(shared_picture(a, b, np.eye(3)))), np.eye(3)
