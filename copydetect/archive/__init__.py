@@ -2,7 +2,7 @@
 
 from copydetect.archive.archive import Archive, require_archive
 from copydetect.archive.cases.events import Event
-from copydetect.archive.cases.overview import Stake, Stakes, Week
+from copydetect.archive.cases.overview import Week
 from copydetect.archive.cases.policy import Preview
 from copydetect.archive.cases.queue import COUNTED
 from copydetect.archive.cases.rules import DEFAULT_RULES, HoldRule
@@ -73,8 +73,6 @@ __all__ = [
     "Review",
     "Role",
     "Settled",
-    "Stake",
-    "Stakes",
     "Stale",
     "Suggestion",
     "Superseded",

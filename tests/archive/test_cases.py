@@ -198,14 +198,6 @@ def test_the_overview_keeps_weeks_and_currencies_apart(archive, send, keep):
     assert (first.held, first.queued, empty.claims, empty.wait) == ({"EUR": 10.5, "USD": 30}, 2, 0, None)
     assert (last.reviewed, last.confirmed, last.held, last.refused) == (1, 1, {"EUR": 26}, {"EUR": 70})
     assert timedelta(0) <= first.wait < archive.overview.queue_age() + timedelta(seconds=2)
-    stakes = archive.overview.stakes()
-    assert [(one.claims, one.amounts) for one in stakes.customers] == [
-        (2, {"EUR": 35.5}),
-        (1, {"USD": 30}),
-        (1, {"EUR": 1}),
-    ]
-    [ring] = stakes.rings
-    assert (ring.case.claim, len(ring.customers), ring.amounts) == ("B", 3, {"EUR": 35.5, "USD": 30})
 
 
 def test_forgetting_takes_a_case_whole_and_leaves_a_confirmed_hold(archive, send):

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
-from copydetect.archive import Archive, MatchFilter
+from copydetect.archive import Archive
 from copydetect.photos.ids import id_key
 from copydetect.service.access import REVIEWERS
 from copydetect.service.fields import Text
@@ -15,15 +15,13 @@ from copydetect.service.pages.graph import Graph
 from copydetect.service.pages.groups import cases_of, held
 from copydetect.service.pages.navigation import Pager
 from copydetect.service.pages.pictures import records_of
-from copydetect.service.pages.rings import MOST_PAIRS, Ring
+from copydetect.service.pages.rings import LINKING, MOST_PAIRS, Ring
 from copydetect.service.rendering import label, render
 from copydetect.service.routing import router
 from copydetect.service.state import TheService
 
 pages = router(REVIEWERS, page=True)
 ROUTERS = (pages,)
-
-_LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
 
 
 class Asked(BaseModel):
@@ -64,17 +62,14 @@ def _ring(archive: Archive, claim: str, customer: str) -> Ring:
 
 def _as_stored(archive: Archive, field: str, text: str) -> str:
     """The id that differs from `text` only in case, if a linked claim has one."""
-    pairs = archive.matches.page(replace(_LINKING, search=text), limit=MOST_PAIRS).pairs
+    pairs = archive.matches.page(replace(LINKING, search=text), limit=MOST_PAIRS).pairs
     ids = (getattr(record.claim, field) for record in records_of(pairs))
     return next((id for id in ids if id_key(id).casefold() == id_key(text).casefold()), text)
 
 
 def _list(request: Request, archive: Archive, at: int) -> Response:
-    page = archive.matches.page(_LINKING, limit=MOST_PAIRS)
-    rings = Ring.among(page.pairs)
+    rings, cut = Ring.latest(archive)
     pager = Pager.of(at, len(rings), lambda at: f"/linked?at={at}")
-    shown, cut = rings[pager.first - 1 : pager.last], MOST_PAIRS if page.total > MOST_PAIRS else 0
-    if cut:  # a ring may go back further than the newest pairs
-        whole = (Ring.around(archive, record=ring.pairs[0].reuse.id) for ring in shown)
-        shown = list({ring.records[0].id: ring for ring in whole if ring.pairs}.values())
-    return render(request, "rings.html", rings=shown, pager=pager, cut=cut)
+    shown = rings[pager.first - 1 : pager.last]
+    shown = Ring.whole(archive, shown) if cut else shown
+    return render(request, "rings.html", rings=shown, pager=pager, cut=MOST_PAIRS if cut else 0)

@@ -12,6 +12,7 @@ from copydetect.archive import CaseFilter, Week
 from copydetect.photos import Claim
 from copydetect.photos.money import totals
 from copydetect.service.access import REVIEWERS
+from copydetect.service.pages.stakes import Stakes
 from copydetect.service.rendering import render
 from copydetect.service.routing import router
 from copydetect.service.state import TheService
@@ -96,5 +97,5 @@ def overview_page(request: Request, service: TheService, weeks: Annotated[int, Q
         refused=_summed(week.refused for week in found),
         queued=service.archive.cases.count(CaseFilter(queued=True)),
         age=overview.queue_age(),
-        stakes=overview.stakes(),
+        stakes=Stakes.of(service.archive),
     )

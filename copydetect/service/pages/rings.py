@@ -1,7 +1,7 @@
 """Rings: the claims and customers that shared photos connect."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -9,13 +9,14 @@ from typing import Self
 
 from more_itertools import unique_everseen
 
-from copydetect.archive import Archive, Direction, Pair, Record
+from copydetect.archive import Archive, Direction, MatchFilter, Pair, Record
 from copydetect.archive.values import CATALOGUE
 from copydetect.photos.ids import id_key
 from copydetect.reports.wording import counted
 from copydetect.service.pages.pictures import Picture, connected, ends, other_end, pictures_of, records_of
 
 MOST_PAIRS = 2000
+LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
 
 
 def claim_of(record: Record) -> Hashable:
@@ -34,6 +35,17 @@ class Ring:
     def around(cls, archive: Archive, *, claim: str = "", customer: str = "", record: int = 0) -> Self:
         links = archive.matches.links(claim, customer, record, MOST_PAIRS, across=True)
         return cls(links.pairs, links.truncated)
+
+    @classmethod
+    def latest(cls, archive: Archive) -> tuple[list[Self], bool]:
+        """The rings among the newest pairs, and whether there are older pairs, by which they may not be `whole`."""
+        page = archive.matches.page(LINKING, limit=MOST_PAIRS)
+        return cls.among(page.pairs), page.total > MOST_PAIRS
+
+    @classmethod
+    def whole(cls, archive: Archive, parts: Iterable[Self]) -> list[Self]:
+        rings = (cls.around(archive, record=part.pairs[0].reuse.id) for part in parts)
+        return list({ring.records[0].id: ring for ring in rings if ring.pairs}.values())
 
     @classmethod
     def among(cls, pairs: Sequence[Pair]) -> list[Self]:

@@ -5,8 +5,11 @@ import re
 from decimal import Decimal
 from http import HTTPStatus
 
+import pytest
+
 from copydetect.archive import ClaimOutcome, Decision
-from copydetect.service.pages import navigation, queue
+from copydetect.service.pages import navigation, queue, rings
+from copydetect.service.pages.stakes import Stakes
 
 
 def link(page, key):
@@ -87,6 +90,29 @@ def test_the_overview_keeps_currencies_apart(service, plant):
     assert {"Claims: 3", "Flagged: 66.7%", "Refused: 12.00 · Held: 30.00"} <= set(bars)
     assert "Week of 9 Mar · Refused: 0.00 · Held: 5,000.00" in page
     assert "C2-buyer" in page.partition('id="customers"')[2]
+
+
+@pytest.mark.parametrize("most_pairs", [2000, 4])
+def test_the_overview_counts_a_ring_as_its_page_does(service, plant, monkeypatch, most_pairs):
+    def claim(name, earlier, euros, **fields):
+        return plant(name, earlier, amount=Decimal(euros), currency="EUR", **fields)
+
+    paid = claim("paid", plant("first"), 1)
+    service.archive.history.set_outcome({paid.case_id: None}, ClaimOutcome.PAID, "Rae")
+    claim("A", paid, 10, customer="Ada@Example.com")
+    catalogue = plant("", source="catalogue", customer="")
+    claim("B", catalogue, 25, customer="ada@example.com")
+    claim("alone", catalogue, 30)
+    claim("C", plant("other"), 20)
+    monkeypatch.setattr(rings, "MOST_PAIRS", most_pairs)
+    stakes = Stakes.of(service.archive)
+    assert stakes.truncated == (most_pairs == 4)
+    assert [(len(one.held), one.amounts["EUR"]) for one in stakes.customers] == [(2, 35), (1, 30), (1, 20)]
+    assert [(len(one.customers), one.amounts["EUR"]) for one in stakes.rings] == [(3, 35), (2, 20)]
+    browser, _ = service.logged_in()
+    listed = browser.get("/overview").text.partition('id="rings"')[2]
+    ring = browser.get(re.search('href="(.*?)"', listed)[1]).text
+    assert all("3 customers" in page and "35.00" in page for page in (listed, ring))
 
 
 def test_error_pages_speak_to_a_reviewer(service):
