@@ -16,11 +16,11 @@ _SIGNS = {"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "₹": "INR"
 _SIGNS |= {"₽": "RUB", "₺": "TRY", "TL": "TRY", "₪": "ILS", "฿": "THB", "₫": "VND", "₱": "PHP", "₴": "UAH", "₦": "NGN"}
 _SIGNS |= {"ZŁ": "PLN", "KČ": "CZK", "FT": "HUF", "LEI": "RON", "RP": "IDR", "RM": "MYR", "元": "CNY", "RMB": "CNY"}
 _SIGNS |= {"US$": "USD", "R$": "BRL", "A$": "AUD", "AU$": "AUD", "C$": "CAD", "CA$": "CAD", "NZ$": "NZD", "S$": "SGD"}
-_SIGNS |= {"HK$": "HKD", "MX$": "MXN", "NT$": "TWD", "CN¥": "CNY", "JP¥": "JPY"}
+_SIGNS |= {"HK$": "HKD", "MX$": "MXN", "NT$": "TWD", "CN¥": "CNY", "JP¥": "JPY", "SFR": "CHF", "ZL": "PLN"}
 # Each stands for several currencies, so a named one comes first.
-_SHARED_SIGNS = {"$": "USD", "¥": "JPY", "RS": "INR", "KR": "", "FR": "", "R": ""}
+_SHARED_SIGNS = {"$": "USD", "¥": "JPY", "RS": "INR", "KR": "", "FR": "", "R": "", "DOLLARS": "USD"}
 _NUMBER = r"\d[\d.,' ]*\d|\d|(?<![^\W\d])[.,]\d+"
-_AMOUNT = re.compile(rf"[(+\- ]*(\D{{0,10}}?)[(\- ]*({_NUMBER})(?:[.,]-+)?[)\- ]*(\D{{0,10}}?)[) ]*")
+_AMOUNT = re.compile(rf"[(+\- ]*(\D{{0,10}}?)[(\- ]*({_NUMBER})(?:[.,/]-+)?[)\- ]*(\D{{0,10}}?)[) ]*")
 _GROUPED = re.compile(r"\d*|[1-9]\d{0,2}([.,' ])(?:\d{2,3}\1)*\d{3}")  # India groups by two
 
 
@@ -77,6 +77,8 @@ def written(amount: Decimal, currency: str) -> str:
 
 def _plain(text: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text[:100]).upper().split())
+    text = re.sub(r"\b(US|AU|CA?|NZ|HK) \$", r"\1$", text)  # as eBay writes them
+    text = re.sub(r"(?<=\d) ?€ ?(\d\d)$", r",\1 €", text)  # 12€50, in France
     return re.sub(r"\d", lambda digit: str(int(digit[0])), re.sub("[−–—]", "-", text).replace("’", "'"))
 
 
