@@ -172,5 +172,14 @@ def _sorted_out(
 
 
 def _comparison(found: Judgement, a: Part | None, b: Part | None, unread: str = "") -> Comparison:
-    judged = found.verdict, found.score, found.reasons, found.inliers, found.mirrored, found.changed, found.homography
-    return Comparison(*judged, **place_fields(a), **place_fields(b, "reference_"), unread=unread)
+    more = place_fields(a) | place_fields(b, "reference_") | {"unread": unread}
+    return Comparison(
+        found.verdict,
+        found.score,
+        found.reasons,
+        found.inliers,
+        found.mirrored,
+        found.changed,
+        found.homography,
+        **more,
+    )

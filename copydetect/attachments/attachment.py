@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from PIL import Image
@@ -49,7 +49,7 @@ class Part:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"size": tuple(stored["size"]), "words": tuple(stored["words"])})
+        return replace(cls(**stored), size=tuple(stored["size"]), words=tuple(stored["words"]))
 
 
 def place_fields(part: Part | None, prefix: str = "") -> dict[str, Any]:

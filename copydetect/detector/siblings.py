@@ -104,7 +104,7 @@ class Siblings:
             painting = find_painting(a.load(), b.load(), found.homography, found.changed)
         except LOST:
             return None
-        return painting and (painting.on_a, _region(painting.box, (a if painting.on_a else b).load().size))
+        return (painting.on_a, _region(painting.box, (a if painting.on_a else b).load().size)) if painting else None
 
 
 _Picture = tuple[_File, JobPicture]
@@ -118,12 +118,17 @@ def _nearest(file: _File, earlier: Sequence[_File]) -> list[tuple[_Picture, _Pic
     cosines = {
         ((file, own), (other, picture)): float((unit(own.described.vectors) @ unit(picture.described.vectors).T).max())
         for own in file.pictures
-        if own.sufficient
+        if _is_still(own)
         for other in earlier
         for picture in other.pictures
-        if picture.sufficient and picture.part.digest != own.part.digest and own.part.may_match(picture.part)
+        if _is_still(picture) and picture.part.digest != own.part.digest and own.part.may_match(picture.part)
     }
     return [pair for pair in nlargest(_NEAREST, cosines, key=cosines.__getitem__) if cosines[pair] >= _LEAST_COSINE]
+
+
+def _is_still(picture: JobPicture) -> bool:
+    """A frame differs from a photo of its scene by what moved, and by its codec or its palette."""
+    return picture.sufficient and picture.part.second is None
 
 
 def _region(box: tuple[int, int, int, int], size: tuple[int, int]) -> str:

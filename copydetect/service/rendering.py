@@ -28,7 +28,7 @@ _WORDS = {
     "min_amount": "Lowest amount",
     "submitted_at": "Submitted",
     "ordered_at": "Ordered",
-    **SIGNALS,
+    **{kind.value: name for kind, name in SIGNALS.items()},
 }
 
 

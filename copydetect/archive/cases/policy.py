@@ -89,7 +89,9 @@ class Policy:
         open_ = cases.c.status.in_([ClaimStatus.CLEAR.value, ClaimStatus.PENDING.value, ClaimStatus.INCOMPLETE.value])
         matched = sa.exists().where(matches.c.case_id == cases.c.id)
         held = sa.exists().where(records.c.case_id == cases.c.id, records.c.held)
-        due = sa.select(cases.c.id).where(open_, _came_within(days), sa.or_(_on_signals(chosen), matched, held))
+        due = sa.select(cases.c.id).where(
+            open_, _came_within(days), sa.true() if _on_signals(chosen) else matched | held
+        )
         for page in self._database.pages(due, cases.c.id) if days else ():
             ids = [row.id for row in page]
             with self._database.write() as transaction:  # many short ones, so that claims keep arriving

@@ -65,6 +65,7 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
         "case": case,
         "claim": _fields([answer.claim for answer in answers]),
         "matched": matched,
+        "remarked": [answer for answer in answers if answer.signals or answer.unread],
         "wrappers": [
             [record.showing(part) for part in archive.readings.parts(record)]
             for answer in answers
