@@ -89,14 +89,11 @@ class Readings:
 
     def backlog(self, case_id: int | None = None) -> Iterator[list[Record]]:
         """The records whose signals have yet to be worked out, a page at a time. One whose file is lost waits."""
-        due = RECORDS.join(backlog, backlog.c.record_id == records.c.id).where(
-            ~sa.exists().where(lost.c.file_id == records.c.file_id)
-        )
-        pages = self._database.pages(due.where(records.c.case_id == case_id) if case_id else due, records.c.id)
+        waiting = records.c.id.in_(sa.select(backlog.c.record_id))
+        own = records.c.case_id == case_id, sa.exists().where(backlog.c.record_id == records.c.id)
+        due = RECORDS.where(*own if case_id else [waiting], ~sa.exists().where(lost.c.file_id == records.c.file_id))
+        pages = self._database.pages(due, records.c.id)
         return ([record_of(row) for row in page] for page in pages)
-
-    def count_backlog(self) -> int:
-        return self._database.scalar(sa.select(sa.func.count()).select_from(backlog))
 
     def done(self, ids: Collection[int]) -> None:
         with self._database.write() as transaction:

@@ -113,7 +113,7 @@ def test_photos_that_an_earlier_release_archived_get_their_signals_and_their_pag
         transaction.execute(schema.backlog.insert().from_select(["record_id"], sa.select(schema.records.c.id)))
     answer = service.client("review").get("/v1/claims/C1").json()
     assert kinds(answer) == [["altered_within_claim"], [], ["generated"], ["edited"], [], [], []]
-    assert service.archive.readings.count_backlog() == 0
+    assert list(service.archive.readings.backlog()) == []
     [match] = service.submit("C2", saved(scene(4)))["photos"][0]["matches"]
     assert (match["reference"]["name"], match["reference"]["page"]) == ("scan.tif", 2)
 
