@@ -1,6 +1,7 @@
 """The optimisation loop: mixed precision, several processes, and checkpoints to resume from."""
 
 import math
+import multiprocessing
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,11 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import joblib
 import torch
 from torch import distributed, nn
 
 from copydetect.devices import choose_device, quickest_type
 from copydetect.errors import CopydetectError
+from copydetect.training import pictures
+
+_MOST_WORKERS = 12  # for each training process; every one holds its own batches and libraries
 
 Log = Callable[[int, dict[str, float]], None]
 # From the network and a batch, the terms of the loss by name. Their sum is minimised.
@@ -87,13 +92,11 @@ def optimise(
         first = saved["step"]
     shared = nn.parallel.DistributedDataParallel(network) if team.size > 1 else network
     shared.train(not schedule.keep_statistics)
-    workers = schedule.workers
-    if workers is None:
-        workers = (
-            0 if team.device.type == "cpu" else (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        )
     steps = range(first, schedule.steps)
-    loader = torch.utils.data.DataLoader(batches, batch_size=None, sampler=steps, num_workers=workers)
+    workers = loader_workers(schedule.workers, team.device)
+    loader = torch.utils.data.DataLoader(
+        batches, batch_size=None, sampler=steps, num_workers=workers, worker_init_fn=_share_cache
+    )
     precision = quickest_type(team.device)
     for step, batch in zip(steps, loader, strict=True):
         with torch.autocast(team.device.type, torch.bfloat16, enabled=precision == torch.bfloat16):
@@ -115,6 +118,25 @@ def optimise(
                 )
             log(step, {name: term.item() for name, term in terms.items()})
     network.eval()
+
+
+def loader_workers(wanted: int | None, device: torch.device) -> int:
+    if multiprocessing.current_process().daemon:  # such as a Celery task's, which may have no children
+        return 0
+    if wanted is not None:
+        return wanted
+    # joblib counts what a container's quota and the affinity leave, where os.cpu_count() gives the host's cores.
+    return 0 if device.type == "cpu" else min(_MOST_WORKERS, joblib.cpu_count() // _local_processes())
+
+
+def _local_processes() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
+def _share_cache(_: int) -> None:
+    worker = torch.utils.data.get_worker_info()
+    assert worker
+    pictures.share_cache(worker.num_workers * _local_processes())
 
 
 def _save(path: Path, state: dict[str, Any]) -> None:

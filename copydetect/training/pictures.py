@@ -13,11 +13,25 @@ from copydetect.locator.quads import sides
 from copydetect.photos import decode
 from copydetect.training.corpus import Corpus
 
+_CACHED = 1536  # about 1 GB, whatever the dataset's size
 
-@lru_cache(maxsize=1536)
-def read(path: Path) -> np.ndarray:
-    """Small enough to edit quickly. The cache is bounded at about 1 GB, whatever the dataset's size."""
+
+def _decode(path: Path) -> np.ndarray:
     return decode(path, max_side=560).pixels
+
+
+_cached = lru_cache(_CACHED)(_decode)
+
+
+def read(path: Path) -> np.ndarray:
+    """Small enough to edit quickly."""
+    return _cached(path)
+
+
+def share_cache(processes: int) -> None:
+    """Keep this process to its share of the cache, as one of so many."""
+    global _cached
+    _cached = lru_cache(_CACHED // processes)(_decode)
 
 
 def edited(pixels: np.ndarray, corpus: Corpus, rng: Rng, tiers: Sequence[str]) -> Edited:
