@@ -43,6 +43,8 @@ x-airflow-settings: &airflow-settings
   AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL: "600"
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://postgres:${POSTGRES_PASSWORD:?}@postgres:5432/airflow
   AIRFLOW__LOGGING__JSON_LOGS: "true"
+  # A week again: a task may wait behind a training. By default, one that finds no worker in half an hour fails for good.
+  AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT: "604800"
 
 x-health: &health
   interval: 15s
@@ -50,9 +52,10 @@ x-health: &health
   retries: 5
   start_period: 2m
 
+# `prepare` alone builds this image: builds that write one tag at once can fail.
 x-image: &image
   image: copydetect:cpu
-  build: { context: .., dockerfile: docker/Dockerfile }
+  pull_policy: never
   init: true
   restart: unless-stopped
 
@@ -63,8 +66,10 @@ x-airflow: &airflow
     prepare: { condition: service_completed_successfully }
     redis: { condition: service_healthy }
 
+# Each has a fixed hostname, since Airflow asks the host that ran a task for its log.
 x-worker: &worker
   <<: *airflow
+  stop_grace_period: 5m # Celery lets its tasks end first. One that takes longer is killed, and tried again
   depends_on:
     airflow: { condition: service_healthy }
     git: { condition: service_healthy }
@@ -128,6 +133,7 @@ services:
 
   prepare:
     <<: *image
+    build: { context: .., dockerfile: docker/Dockerfile }
     restart: on-failure:3
     environment: *airflow-settings
     command: [sh, -c, python /opt/copydetect/docker/prepare.py && airflow db migrate]
@@ -181,6 +187,7 @@ services:
 
   worker:
     <<: *worker
+    hostname: worker
     command: [airflow, celery, worker, --queues=default, --concurrency=2]
     volumes: [worker:/data]
 
@@ -188,12 +195,14 @@ services:
   cpu-trainer:
     <<: *worker
     profiles: [cpu]
+    hostname: cpu-trainer
     command: [airflow, celery, worker, --queues=gpu, --concurrency=2]
     volumes: [trainer:/data]
 
   gpu-trainer:
     <<: *worker
     profiles: [gpu]
+    hostname: gpu-trainer
     image: copydetect:cuda
     build: { context: .., dockerfile: docker/Dockerfile, args: { TORCH: cu130 } }
     environment:
