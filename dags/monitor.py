@@ -1,6 +1,6 @@
 """Apply the retention period, measure the champion on recent claims, and start `retrain` if that is called for."""
 
-from airflow.sdk import dag, task
+from airflow.sdk import dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 from stage import GPU, RETRAINING_DUE, RETRIES, call, call_in_run
 
@@ -25,6 +25,7 @@ def monitor() -> None:
     def call_for_retraining(health: Health) -> None:
         if not health.retrain:
             raise AirflowSkipException(health.summary)
+        get_current_context()["outlet_events"][RETRAINING_DUE].extra = {"preset": health.preset, "steps": health.steps}
 
     call_for_retraining(apply_retention() >> measure())  # type: ignore[arg-type]
 

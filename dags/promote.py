@@ -6,21 +6,38 @@ from airflow.sdk import Param, dag, get_current_context, task
 from stage import GPU, RETRIES, call
 
 from pipelines.references import ModelVersion
+from pipelines.request import VERSION, as_text, read_promotion
 
-VERSION = Param(None, type=["null", "integer"], minimum=1, title="Model version", description="Empty goes back.")
+PARAMS = {
+    "version": Param(None, **as_text(VERSION)),
+    "rollback": Param(False, "Go back to the release that was live before.", type="boolean", title="Roll back"),
+}
 
 
-@dag(schedule=None, params={"version": VERSION}, default_args=RETRIES, max_active_runs=1, doc_md=__doc__)
+def version() -> int | None:
+    return call(lambda _: read_promotion(get_current_context()["dag_run"].conf or {}))
+
+
+# Runs may overlap, and a rollback stays off the gpu queue: it mustn't wait for training, or for a promotion that does.
+@dag(schedule=None, params=PARAMS, default_args=RETRIES, doc_md=__doc__)
 def promote() -> None:
+    @task.branch
+    def choose() -> str:
+        return "make_live" if version() else "roll_back"
+
     @task(queue=GPU)
     def make_live() -> ModelVersion:
         from pipelines.stages.promote import promote
+
+        return call(promote, version())
+
+    @task
+    def roll_back() -> ModelVersion:
         from pipelines.stages.rollback import rollback
 
-        version = get_current_context()["params"]["version"]
-        return call(promote, version) if version else call(rollback)
+        return call(rollback)
 
-    make_live()
+    choose() >> [make_live(), roll_back()]  # type: ignore[operator]
 
 
 @dag(schedule=timedelta(minutes=5), max_active_runs=1)

@@ -1,24 +1,34 @@
 """Train a candidate, judge it against the champion, and make it live if it is better.
 
-With the form left as it is, this fine-tunes the champion on the archive. To change only the matcher profile
-or the share of honest photos flagged, also set the steps to 0: that refits the MDE, and neither trains nor re-embeds.
+With the form left as it is, this fine-tunes the champion on the archive. A matcher profile or a share of honest photos
+flagged, with nothing set about training, only refits the champion's MDE: nothing is trained or re-embedded.
 """
 
 from typing import Any
 
 from airflow.sdk import Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
-from stage import GPU, RETRAINING_DUE, RETRIES, Approval, GateReport, call, call_in_run
+from stage import GPU, OUTCOME, RETRAINING_DUE, RETRIES, Approval, GateReport, call, call_in_run, report_progress
 
 from copydetect.settings import Workspace
 from pipelines.references import Artifact, DatasetVersion, GateDecision, ModelVersion, Request
-from pipelines.request import FORM
+from pipelines.request import FORM, as_text, read_request
 
 SHARDS = Workspace.open().settings.lifecycle.shards
 
 
 def request() -> Request:
-    return Request(**{name: get_current_context()["params"][name] for name in FORM})
+    """The form's values or, in a run that `monitor` called for, those that it chose."""
+    context = get_current_context()
+    form = dict(context["params"])
+    for event in sorted(context["triggering_asset_events"].get(RETRAINING_DUE, []), key=lambda event: event.timestamp):
+        form |= event.extra
+    return read_request(form)
+
+
+def require_passed(decision: GateDecision) -> None:
+    if not decision.passed:
+        raise AirflowSkipException(decision.summary)
 
 
 def sharded(step: Any, **references: Any) -> Any:
@@ -27,8 +37,10 @@ def sharded(step: Any, **references: Any) -> Any:
 
 @task
 def snapshot() -> DatasetVersion:
+    from pipelines.stages.check import check
     from pipelines.stages.snapshot import choose
 
+    call(lambda workspace: check(workspace, request()))
     return call_in_run(choose, request())
 
 
@@ -57,7 +69,7 @@ def generate(photos: DatasetVersion, shards: list[Artifact | None]) -> DatasetVe
 def train(photos: DatasetVersion) -> Artifact:
     from pipelines.stages.train import train
 
-    return call_in_run(train, photos, request())
+    return call_in_run(train, photos, request(), report_progress)
 
 
 @task(queue=GPU)
@@ -68,7 +80,8 @@ def fit_mde(photos: DatasetVersion, encoder: Artifact) -> Artifact:
 
 
 @task(queue=GPU)
-def embed(candidate: Artifact, shard: int) -> str:
+def embed(candidate: Artifact, decision: GateDecision, shard: int) -> str:
+    require_passed(decision)
     from pipelines.stages.embed import embed
 
     return call_in_run(embed, candidate, shard, SHARDS)
@@ -88,17 +101,24 @@ def evaluate(dataset: DatasetVersion, candidate: Artifact) -> Artifact:
     return call_in_run(evaluate, dataset, candidate, request())
 
 
-@task
+@task(map_index_template=OUTCOME)
 def gate(evaluation: Artifact) -> GateDecision:
     from pipelines.stages.gate import gate
 
     return call_in_run(gate, evaluation)
 
 
+@task(queue=GPU, map_index_template=OUTCOME)
+def replay(candidate: Artifact, evaluation: Artifact, decision: GateDecision) -> GateDecision:
+    require_passed(decision)
+    from pipelines.stages.gate import replay
+
+    return call_in_run(replay, candidate, evaluation, request())
+
+
 @task
 def register(dataset: DatasetVersion, candidate: Artifact, decision: GateDecision) -> ModelVersion:
-    if not decision.passed:
-        raise AirflowSkipException(decision.summary)
+    require_passed(decision)
     from pipelines.stages.register import register
 
     return call_in_run(register, dataset, candidate, decision)
@@ -113,7 +133,7 @@ def promote(version: ModelVersion, decision: GateDecision) -> ModelVersion:
 
 @dag(
     schedule=[RETRAINING_DUE],
-    params={name: Param(getattr(Request, name), **field) for name, field in FORM.items()},
+    params={name: Param(getattr(Request, name), **as_text(field)) for name, field in FORM.items()},
     default_args=RETRIES,
     max_active_runs=1,
     doc_md=__doc__,
@@ -126,11 +146,12 @@ def retrain() -> None:
     encoder: Any = valid >> train(photos)
     candidate: Any = fit_mde(photos, encoder)
     evaluation: Any = evaluate(dataset, candidate)
-    if SHARDS > 1:
-        sharded(embed, candidate=candidate) >> sharded(index, candidate=candidate) >> evaluation
     decision: Any = gate(evaluation)
-    decision.operator.operator_extra_links = (GateReport(),)
-    version: Any = register(dataset, candidate, decision)
+    confirmed: Any = replay(candidate, evaluation, decision)
+    if SHARDS > 1:
+        sharded(embed, candidate=candidate, decision=decision) >> sharded(index, candidate=candidate) >> confirmed
+    decision.operator.operator_extra_links = confirmed.operator.operator_extra_links = (GateReport(),)
+    version: Any = register(dataset, candidate, confirmed)
     approve = Approval(
         task_id="approve",
         subject="Make version {{ ti.xcom_pull(task_ids='register').number }} the champion?",

@@ -12,11 +12,14 @@ from airflow.sdk.exceptions import AirflowFailException
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from copydetect.storage import Unavailable
+from pipelines.references import GateDecision
 
 T = TypeVar("T")
 
 GPU = "gpu"
 RETRIES = {"retries": 2, "retry_delay": timedelta(seconds=10), "retry_exponential_backoff": 3}
+# What Airflow shows beside a task's name in the run's list of tasks, whether it is mapped or not.
+OUTCOME = "{{ ti.xcom_pull(task_ids=ti.task_id, key='outcome') or '' }}"
 RETRAINING_DUE = Asset("retraining-due")
 
 
@@ -28,17 +31,29 @@ def call(step: Callable[..., T], *references: Any) -> T:
 
 def call_in_run(stage: Callable[..., T], *references: Any) -> T:
     """Call `stage` with the references, and with the MLflow run that all the tasks of this DAG run write to."""
-    from pipelines.tracking.runs import open_run
+    from pipelines.tracking.runs import open_run, wait_out_outages
 
-    task = get_current_context()["ti"]
-    with _reported(), open_run(Workspace.open(), f"{task.dag_id} {task.run_id}") as run:
+    wait_out_outages()
+    task, began = get_current_context()["ti"], get_current_context()["dag_run"].run_after
+    names = {"title": f"{task.dag_id} {began:%Y-%m-%d %H:%M}", "task": task.task_id}
+    if task.map_index is not None and task.map_index >= 0:
+        names["task"] += f".{task.map_index}"
+    with _reported(), open_run(Workspace.open(), f"{task.dag_id} {task.run_id}", **names) as run:
         return _summed_up(stage(run, *references))
+
+
+def report_progress(line: str) -> None:
+    """In the task's log, and where the `retrain` command finds it."""
+    print(line)
+    get_current_context()["ti"].xcom_push("progress", line)
 
 
 def _summed_up(outcome: T) -> T:
     if summary := outcome if isinstance(outcome, str) else getattr(outcome, "summary", ""):
         print(summary)
         get_current_context()["ti"].xcom_push("summary", summary)
+    if isinstance(outcome, GateDecision):
+        get_current_context()["ti"].xcom_push("outcome", outcome.outcome)
     return outcome
 
 
@@ -71,3 +86,11 @@ class Approval(ApprovalOperator):
     def execute(self, context: Any) -> None:
         if call(lambda workspace: workspace.settings.lifecycle.approval):
             super().execute(context)
+
+    def execute_complete(self, context: Any, event: dict[str, Any]) -> Any:
+        if event.get("chosen_options") == [self.REJECT]:
+            from pipelines.stages.register import reject
+
+            by = (event["responded_by_user"] or {}).get("name", "a person")
+            call(reject, context["ti"].xcom_pull(task_ids="register"), by)
+        return super().execute_complete(context, event)

@@ -24,3 +24,8 @@ SIZES = {
     "paper": Sizes(queries=2_000, references=20_000, timed=100, reviews=2_000, replay=1_000),
     "smoke": Sizes(queries=16, references=20, timed=3, reviews=10, replay=4),
 }
+
+
+def listed_pairs(fit_queries: int) -> int:
+    """How many pairs of each label a fit takes from a listing or the ignore list. It takes all that were reviewed."""
+    return fit_queries // 4 + 40

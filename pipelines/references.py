@@ -72,3 +72,6 @@ class Health:
 
     retrain: bool
     summary: str
+    preset: str = "quick"
+    steps: int | None = None
+    """The retraining's, as in `Request`."""

@@ -183,4 +183,4 @@ def test_from_a_git_address_a_person_presses_trigger_approves_and_the_candidate_
         assert (status["version"], status["alias_agrees"]) == (1, True)
 
         refused = installed.run("retrain", "--dataset", "v1", "--preset", "smoke", "--start", "7", status=1, **settings)
-        assert re.search(r"copydetect: train failed: .*7.*\n$", refused)
+        assert re.search(r"copydetect: snapshot failed: .*7.*\n$", refused)

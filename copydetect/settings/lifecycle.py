@@ -1,6 +1,7 @@
 """The `[lifecycle]`, `[gate]` and `[monitor]` sections of copydetect.toml."""
 
 import sys
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +14,7 @@ class LifecycleSettings(BaseModel):
     approval: bool = Field(False, description="A candidate that passed the gate waits in Airflow for a person.")
     torchrun: tuple[str, ...] = Field((), description="torchrun's options for training. Empty trains in one process.")
     shards: int = Field(1, ge=1, description="Mapped tasks that share generation, and re-embedding the archive.")
+    dataset_photos: int = Field(50_000, ge=30, description="The archive's photos in a dataset, besides reviewed ones.")
     mlflow_url: str = Field("", description="A remote MLflow server.")
     mlflow_link: str = Field("", description="That server's address in a browser, where it differs.")
     airflow_url: str = Field("", description="A remote Airflow, which `retrain` then triggers.")
@@ -53,4 +55,5 @@ class MonitorSettings(BaseModel):
     days: int = Field(7, ge=1, description="How far back a photo counts as recent.")
     max_drift: float = Field(0.75, ge=0.5, le=1, description="AUC at which recent photos count as drifted.")
     min_recall: float = Field(0.7, ge=0, le=1, description="Floor of recall on freshly edited recent photos.")
-    new_reviews: int = Field(200, ge=1, description="Reviews since the last retraining that call for another.")
+    new_reviews: int = Field(200, ge=1, description="Reviews that the champion hasn't had, which call for a refit.")
+    preset: Literal["quick", "cpu", "paper"] = Field("cpu", description="For training on drift or low recall.")

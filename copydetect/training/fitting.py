@@ -1,6 +1,7 @@
 """Fits the MDE on what the detector retrieves for photos that training never saw, and writes the release."""
 
 import shutil
+import sys
 import zlib
 from collections.abc import Sequence
 from copy import deepcopy
@@ -67,7 +68,7 @@ def fit_mde(
     loaded, start = Encoder.load(encoder, device=device), Verifier.load(champion or files.STARTER)
     examiner = examiner_of(start, names, loaded.device, estimator, matcher_weights)
     drawn = list(gather(run_trial(loaded, draw_trial(fit, queries, 1, _FAMILIES)), start.screen, examiner))
-    labelled = list(gather_pairs(labelled_pairs(scenes, queries // 4 + 40), loaded, start.screen, examiner))
+    labelled = list(gather_pairs(labelled_pairs(scenes, sys.maxsize), loaded, start.screen, examiner))
     verifier, report = refit(start, drawn, labelled, flag_share)
     write_release(encoder, out, verifier, {"profile": profile, "matchers": names}, report)
     return report

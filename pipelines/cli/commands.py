@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipelines.request import FORM
+from pipelines.request import FORM, read_number
 
 if TYPE_CHECKING:
     from copydetect.settings import Workspace
@@ -65,11 +64,10 @@ def _add_parameter(parser: argparse.ArgumentParser, name: str) -> None:
     field = FORM[name]
 
     def number(text: str) -> float:
-        value = int(text) if "integer" in field["type"] else float(text)
-        if not field["minimum"] <= value <= field.get("maximum", math.inf):
-            limits = f"from {field['minimum']} to {field['maximum']}" if "maximum" in field else "0 or more"
-            raise argparse.ArgumentTypeError(f"must be {limits}")
-        return value
+        try:
+            return read_number(field, text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
 
     parser.add_argument(
         f"--{name.replace('_', '-')}",

@@ -10,20 +10,21 @@ from typing import Any
 from copydetect.archive import Archive
 from copydetect.cli import console
 from copydetect.errors import CopydetectError
-from copydetect.photos import list_photos
 from copydetect.settings import Workspace
-from pipelines.datasets.dataset import FEWEST
 from pipelines.references import Request
 from pipelines.request import names_a_folder, require_sense
 from pipelines.servers.airflow import connect
 from pipelines.servers.client import WAITING, AirflowClient, TaskState
+from pipelines.stages.check import check
+
+_QUIET_SECONDS = 60
 
 
 def retrain(workspace: Workspace, parameters: Mapping[str, Any], export: Path | None = None) -> None:
     request = Request(**parameters)
     require_sense(request)
     if not workspace.settings.lifecycle.airflow_url:  # a remote Airflow's workers have folders of their own
-        request = _checked(workspace, request)
+        check(workspace, request := _absolute(request))
     if export and export.exists() and not (export / "release.json").exists() and any(export.iterdir()):
         raise CopydetectError(f"{export} holds something other than a release: export to another folder.")
     with connect(workspace) as airflow:
@@ -32,9 +33,9 @@ def retrain(workspace: Workspace, parameters: Mapping[str, Any], export: Path | 
             summaries = _follow(workspace, airflow, run)
         except KeyboardInterrupt:
             with suppress(CopydetectError):
-                airflow.fail(run)
+                airflow.fail(run, "Stopped with Ctrl-C.")
             raise
-    console.say(summaries["gate"])
+    console.say(summaries.get("replay") or summaries["gate"])
     if outcome := summaries.get("promote") or summaries.get("approve"):
         print(f"{outcome[0].upper()}{outcome[1:]}.")
     if export:
@@ -43,40 +44,26 @@ def retrain(workspace: Workspace, parameters: Mapping[str, Any], export: Path | 
         _export(workspace, export)
 
 
-def _checked(workspace: Workspace, request: Request) -> Request:
-    """The request with absolute paths. What is plainly wrong with it is said now, rather than once Airflow is up."""
-    if names_a_folder(request.start):
-        if not Path(request.start).is_dir():
-            raise CopydetectError(f"--start {request.start} is not champion, backbone, a version or a release folder.")
+def _absolute(request: Request) -> Request:
+    """On the command line a path starts at the current folder, and in Airflow at the workspace."""
+    if names_a_folder(request.start) and Path(request.start).is_dir():
         request = replace(request, start=str(Path(request.start).resolve()))
-    if request.dataset:
-        from pipelines.datasets.registry import Registry
-
-        Registry(workspace).require(request.dataset)
-        return request
-    if request.photos:
-        with list_photos([Path(request.photos)]) as listing:
-            photos, place, remedy = len(listing.entries), request.photos, "name a folder with more"
-        request = replace(request, photos=str(Path(request.photos).resolve()))
-    else:
-        with Archive.open(workspace) as archive:
-            photos, place, remedy = archive.records.count(), "The archive", "add more, or give --photos FOLDER"
-    if photos < (fewest := sum(FEWEST.values())):
-        raise CopydetectError(f"{place} holds {console.count(photos, 'photo')}, and training needs {fewest}: {remedy}.")
-    return request
+    return replace(request, photos=str(Path(request.photos).resolve())) if request.photos else request
 
 
 def _follow(workspace: Workspace, airflow: AirflowClient, run: str) -> dict[str, str]:
     """What each task had to say, by its name. Raises if one failed."""
     summaries, failure = {}, ""
     with console.progress(label="waiting for Airflow") as bar:
-        for task in airflow.follow(run):
+        for task in airflow.follow(run, remind=_QUIET_SECONDS):
             name = task.task if task.shard < 0 else f"{task.task} {task.shard + 1}"
             if task.state == "running":
                 bar.set_description(name)
+                if bar.disable and task.seconds >= _QUIET_SECONDS:  # piped, so there is no bar to watch
+                    console.note(f"{name:<9}{task.seconds:5.0f} s  {airflow.xcom(run, task, 'progress') or 'running'}")
             elif task.state == "success" and (summary := airflow.xcom(run, task, "summary")):
                 summaries[task.task] = summary
-                brief = summary.partition(":")[0].lower() if name == "gate" else summary  # its reasons come last
+                brief = airflow.xcom(run, task, "outcome") or summary  # the gate's reasons come last
                 console.note(f"{name:<9}{task.seconds:5.0f} s  {brief}")
             elif task.state == "up_for_retry":
                 console.note(f"{name:<9}will be tried again: {airflow.xcom(run, task, 'error') or 'it was cut short'}")

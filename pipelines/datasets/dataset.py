@@ -14,6 +14,7 @@ from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from copydetect.photos import Claim
 from copydetect.photos.ids import id_key
@@ -22,8 +23,8 @@ from copydetect.training.corpus import Corpus, Example
 SPLITS = ("train", "validation", "fit", "test")
 LEARNT_FROM = ("train", "validation", "fit")
 TEST_SETS = {"easy": "epid-easy", "difficult": "epid-difficult", "everyday": "everyday"}
-LAST_RETRAINING = "last retraining"
-"""The archive's note of when its reviews were last taken into a dataset version."""
+REVIEWS_UNTIL = "reviews_until"
+"""The entry of a release's lineage that says up to when it has had the archive's reviews."""
 MIN_SIDE = 64
 FEWEST = {"train": 16, "validation": 2, "fit": 6, "test": 6}
 """The photos that each split needs."""
@@ -106,12 +107,22 @@ class Dataset:
         return {item.digest: item for item in self.items if item.split in splits and not item.aside}
 
     def corpus(self, *splits: str) -> Corpus:
-        items = self.usable(*splits)
+        return self._corpus(self.usable(*splits), self.pairs)
 
+    def labelled(self, most_listed: int) -> Corpus:
+        """What the classifier learns from: every review but those held out, and some listed pairs of each label."""
+        pairs, usable = self.learnt_reviews(), self.usable(*LEARNT_FROM)
+        listed = [pair for pair in self.pairs if not pair.reviewed and pair.a in usable and pair.b in usable]
+        for label in (Label.COPY, Label.SAME_SCENE, Label.REJECTED):
+            pairs += [pair for pair in listed if pair.label == label][:most_listed]
+        items = {item.digest: item for item in self.items} | usable
+        return self._corpus({digest: items[digest] for pair in pairs for digest in (pair.a, pair.b)}, pairs)
+
+    def _corpus(self, items: Mapping[str, Item], known: Sequence[LabelledPair]) -> Corpus:
         def pairs(label: Label) -> tuple[tuple[Path, Path], ...]:
             return tuple(
                 (self.paths[pair.a], self.paths[pair.b])
-                for pair in self.pairs
+                for pair in known
                 if pair.label == label and pair.a in items and pair.b in items
             )
 
@@ -137,10 +148,19 @@ class Dataset:
         pairs = [pair for pair in self.pairs if pair.label != Label.MATCHED and pair.a in items and pair.b in items]
         return hashlib.sha256(repr((list(map(_row, items.values())), pairs)).encode()).hexdigest()
 
+    def learnt_reviews(self) -> list[LabelledPair]:
+        """Also those of photos that are set aside for linking two splits, as reuse between two customers often does."""
+        return [pair for pair, held_out in self._reviews() if not held_out]
+
     def held_out_reviews(self) -> list[LabelledPair]:
-        """The reviewed pairs that neither training nor fitting is given."""
-        learnt = self.usable(*LEARNT_FROM)
-        return [pair for pair in self.pairs if pair.reviewed and not (pair.a in learnt and pair.b in learnt)]
+        """The reviewed pairs with a photo of the test split, which neither training nor fitting is given."""
+        return [pair for pair, held_out in self._reviews() if held_out]
+
+    def _reviews(self) -> Iterator[tuple[LabelledPair, bool]]:
+        splits = {item.digest: item.split for item in self.items if item.width or not item.aside}  # readable
+        for pair in self.pairs:
+            if pair.reviewed and pair.a in splits and pair.b in splits:
+                yield pair, "test" in (splits[pair.a], splits[pair.b])
 
 
 def write_tables(
@@ -175,7 +195,8 @@ def _row(item: Item) -> list[object]:
 
 def _item(row: Mapping[str, str]) -> Item:
     submitted_at = datetime.fromisoformat(row["submitted_at"]) if row["submitted_at"] else None
-    claim = Claim(**{column: row[column] for column in _CLAIM_COLUMNS}, submitted_at=submitted_at, extra={})
+    fields: dict[str, Any] = {column: row[column] for column in _CLAIM_COLUMNS}
+    claim = Claim(**fields, submitted_at=submitted_at, extra={})
     text = {column: row[column] for column in _TEXT_COLUMNS}
     return Item(**text, claim=claim, width=int(row["width"]), height=int(row["height"]))
 

@@ -1,6 +1,7 @@
 """The pairs of a snapshot: what reviewers decided, what a folder lists, and what the champion matches."""
 
 import hashlib
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +13,15 @@ from copydetect.photos import Entry
 from pipelines.datasets.dataset import Item, Label, LabelledPair
 
 _CLOSE = 0.15  # a margin over the baseline that few look-alikes reach
+_IGNORED = 1_000  # one picture of the ignore list may clear pairs without end
 
 
 def merged(items: Sequence[Item], *sources: Iterable[LabelledPair]) -> list[LabelledPair]:
     """One pair for any two of these photos. A review outranks a listing, which outranks a match."""
     shoots = {item.digest: item.shoot for item in items}
     best: dict[frozenset[str], LabelledPair] = {}
-    for pair in sorted((pair for source in sources for pair in source), key=_rank):
-        if pair.a == pair.b or pair.a not in shoots or pair.b not in shoots:
-            continue
+    among = (pair for source in sources for pair in source if pair.a != pair.b and {pair.a, pair.b} <= shoots.keys())
+    for pair in sorted(among, key=_rank):
         if pair.label != Label.MATCHED:
             best[frozenset((pair.a, pair.b))] = pair
         elif not shoots[pair.a] or shoots[pair.a] != shoots[pair.b]:
@@ -43,8 +44,14 @@ def stored(archive: Archive) -> Iterator[LabelledPair]:
             yield LabelledPair(a, b, label, reviewed=True)
         else:
             yield LabelledPair(a, b, Label.MATCHED)
-    for match in archive.matches.all(MatchFilter(ignored=True)):  # somebody has said that what they share is no reuse
-        yield LabelledPair(match.original.digest, match.reuse.digest, Label.REJECTED, reviewed=True)
+    # Somebody has said that what they share is no reuse, but nobody has looked at each.
+    for match in itertools.islice(archive.matches.all(MatchFilter(ignored=True)), _IGNORED):
+        yield LabelledPair(match.original.digest, match.reuse.digest, Label.REJECTED)
+
+
+def labelled_photos(archive: Archive) -> set[str]:
+    """The digests in the pairs that reviewers decided, or that the ignore list cleared."""
+    return {digest for pair in stored(archive) if pair.label != Label.MATCHED for digest in (pair.a, pair.b)}
 
 
 def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
@@ -56,7 +63,8 @@ def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
 
 def matched_in_archive(detector: Detector, new: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
     """The champion's matches for records that were added without a check."""
-    unchecked = {record.digest for record in detector.archive.records.unchecked()}
+    digests = {item.digest for item in new}
+    unchecked = {record.digest for record in detector.archive.records.unchecked() if record.digest in digests}
     yield from _matched(detector, [item for item in new if item.digest in unchecked], folder)
 
 

@@ -1,12 +1,15 @@
 """Where a snapshot's photos come from: a folder, or the archive."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+import heapq
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from copydetect.archive import Archive
+from copydetect.archive import Archive, Record
 from copydetect.photos import Claim, Listing, UnreadablePhoto, read_bytes
+from copydetect.photos.ids import id_key
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,31 @@ class Source:
     digest: str = ""
 
 
-def from_archive(archive: Archive) -> Iterator[Source]:
-    """Without the PDFs and videos, as the recipes are made for photos."""
-    for record in (record for record in archive.records.all() if record.digest == record.file):
+def from_archive(archive: Archive, most: int, wanted: Collection[str]) -> Iterator[Source]:
+    """The records of the `wanted` digests, and a sample of `most` others.
+
+    The sample is the claims with the lowest hashes, so a claim leaves it only when a new one takes its place.
+    PDFs and videos are left out, as the recipes are made for photos.
+    """
+    chosen: list[Record] = []
+
+    def others() -> Iterator[Record]:
+        for record in archive.records.all():
+            if record.digest != record.file:
+                continue
+            if record.digest in wanted:
+                chosen.append(record)
+            else:
+                yield record
+
+    sample = heapq.nsmallest(most, others(), key=_lot)
+    for record in sorted(chosen + sample, key=lambda record: record.id):
         yield Source(record.name, record.claim, record.shoot, partial(archive.read, record.digest), record.digest)
+
+
+def _lot(record: Record) -> bytes:
+    # Not the hash that chooses a split, whose lowest values all mean training.
+    return hashlib.sha256(f"sample {id_key(record.claim.claim) or record.shoot or record.digest}".encode()).digest()
 
 
 def from_listing(listing: Listing, folder: Path) -> Iterator[Source]:

@@ -16,9 +16,10 @@ from copydetect.training.fitting import fit_mde
 from copydetect.training.loop import Log
 from copydetect.training.recipe import Recipe
 from copydetect.training.train import Collapsed, train
-from pipelines.datasets.dataset import LEARNT_FROM, Dataset, Label
+from pipelines.datasets.dataset import Dataset, Label
 from pipelines.experiments.ablated_encoders import PlainCosine, WholePictures
 from pipelines.experiments.variants import Ensemble, MdeInputs, Training, Without
+from pipelines.presets import listed_pairs
 
 Figures = dict[str, float]
 
@@ -114,7 +115,7 @@ class AblationRunner:
         """The release's encoder, with an MDE fitted from nothing."""
         fit, scenes = (
             corpus if fields else replace(corpus, examples=tuple(replace(e, claim=Claim()) for e in corpus.examples))
-            for corpus in (self.dataset.corpus("fit"), self.dataset.corpus(*LEARNT_FROM))
+            for corpus in (self.dataset.corpus("fit"), self.dataset.labelled(listed_pairs(self.recipe.fit_queries)))
         )
         options = self.detection.release_options
         fit_mde(

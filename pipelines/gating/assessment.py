@@ -16,6 +16,7 @@ class Performance:
     flag_share: float
     evaluation: Evaluation
     reviews: tuple[bool, ...] = ()
+    profile: str = ""
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
@@ -43,7 +44,7 @@ class ChangedVerdict:
 
 @dataclass(frozen=True)
 class Assessment:
-    """`index_recall` is None while the archive is small enough to be searched exactly."""
+    """`index_recall` is None until the replay, and after it if the archive is small enough to be searched exactly."""
 
     candidate: Performance
     champion: Performance | None
@@ -52,6 +53,7 @@ class Assessment:
     index_recall: float | None = None
     replayed: int = 0
     changes: tuple[ChangedVerdict, ...] = ()
+    champion_version: str = ""
 
     def save(self, folder: Path) -> None:
         self.candidate.save(folder / "candidate")

@@ -8,7 +8,7 @@ from enum import StrEnum
 from scipy.stats import binomtest
 
 from copydetect.evaluation import Evaluation, Finding, paired_bootstrap
-from copydetect.evaluation.bootstrap import Measure
+from copydetect.evaluation.bootstrap import FEWEST_QUERIES, Comparison, Measure
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment
 
@@ -33,10 +33,13 @@ class Check:
     finding: str
     outcome: GateOutcome
     interval: tuple[float, float] | None = None
+    needs: str = ""
+    """With too little data, how much more."""
 
     @property
     def reason(self) -> str:
-        return f"{self.name} is {self.value:.3f} against {self.against} ({self.finding})"
+        finding = f"{self.finding}: {self.needs}" if self.needs else self.finding
+        return f"{self.name} is {self.value:.3f} against {self.against} ({finding})"
 
 
 def floors(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
@@ -51,14 +54,24 @@ def floors(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
 
 def honest_flagged(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
     found, ceiling = assessment.candidate.evaluation.figures(), settings.max_honest_flagged
-    finding, outcome = "met", GateOutcome.PASSED
+    finding, outcome, needs = "met", GateOutcome.PASSED, ""
     if not found.honest:
+        needs = f"needs {FEWEST_QUERIES} honest queries"
         finding, outcome = Finding.TOO_LITTLE_DATA, GateOutcome.TOO_LITTLE_DATA
     elif _beyond_chance(round(found.accused * found.honest), found.honest, ceiling, settings):
         finding, outcome = "not met", GateOutcome.REJECTED
     elif found.accused > ceiling:
         finding = Finding.TOO_LITTLE_DATA
-    yield Check("Honest photos flagged", found.accused, f"gate.max_honest_flagged, {ceiling:g}", finding, outcome)
+    against = f"gate.max_honest_flagged, {ceiling:g}"
+    yield Check("Honest photos flagged", found.accused, against, finding, outcome, needs=needs)
+
+
+def flag_share(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    """A test set may have too few honest photos to show what a high share will do."""
+    share, ceiling = assessment.candidate.flag_share, settings.max_honest_flagged
+    if not assessment.champion or share != assessment.champion.flag_share:
+        finding, outcome = ("not met", GateOutcome.REJECTED) if share > ceiling else ("met", GateOutcome.PASSED)
+        yield Check("The flag share", share, f"gate.max_honest_flagged, {ceiling:g}", finding, outcome)
 
 
 def overall(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
@@ -125,6 +138,7 @@ def latency(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
 CHECKS: tuple[Callable[[Assessment, GateSettings], Iterator[Check]], ...] = (
     overall,
     same_flag_rate,
+    flag_share,
     honest_flagged,
     floors,
     reviewed_pairs,
@@ -155,7 +169,18 @@ def _paired(
     )
     outcome = {Finding.WORSE: GateOutcome.REJECTED, **(outcomes or {})}.get(found.finding, GateOutcome.PASSED)
     interval = None if math.isnan(found.low) else (found.low, found.high)
-    return Check(name, found.candidate, f"the champion's {found.champion:.3f}", found.finding, outcome, interval)
+    needs = _needs(found, settings.tolerance) if found.finding == Finding.TOO_LITTLE_DATA else ""
+    return Check(name, found.candidate, f"the champion's {found.champion:.3f}", found.finding, outcome, interval, needs)
+
+
+def _needs(found: Comparison, tolerance: float) -> str:
+    """An interval narrows with the root of the queries, until it rules out a loss of `tolerance` or shows a loss."""
+    has = f"{'honest queries' if found.measure == 'accused' else 'copies'}, and has {found.queries:,}"
+    if math.isnan(found.low):
+        return f"needs at least {FEWEST_QUERIES} {has}"
+    if not (room := max((middle := (found.low + found.high) / 2) + tolerance, -middle)):
+        return "needs a gate.tolerance above 0"
+    return f"needs about {math.ceil(found.queries * ((found.high - middle) / room) ** 2):,} {has}"
 
 
 def _beyond_chance(count: int, trials: int, rate: float, settings: GateSettings) -> bool:

@@ -65,7 +65,7 @@ def edited(detector: Detector, records: Sequence[Record], seed: int = 0) -> Iter
 
 def index_recall(detector: Detector) -> float | None:
     """Of the sources that exact search finds for edited recent photos, the share that the index finds too."""
-    if not detector.status().shards:
+    if not detector.archive.shards.of(detector.release.encoder_id):
         return None
     entries = list(edited(detector, recent(detector.archive, INDEX_QUERIES)))
     exact, indexed = (

@@ -76,7 +76,7 @@ class EmbeddedAirflow:
         processes.start("airflow-api", [*AIRFLOW, "api-server", "--host", HOST, "--port", str(port)], environment)
         processes.run("airflow-dags", [*AIRFLOW, "dags", "reserialize"], environment)
         processes.wait_for("airflow-api", f"{url}/api/v2/monitor/health")
-        AirflowClient(url, USER, self.password).fail_abandoned_runs()
+        AirflowClient(url, USER, self.password).fail_abandoned_runs(queued_too=not schedules)
         processes.start("airflow-scheduler", [*AIRFLOW, "scheduler", "--skip-serve-logs"], environment)
         if schedules:
             processes.start("airflow-dag-processor", [*AIRFLOW, "dag-processor"], environment)

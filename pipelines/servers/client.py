@@ -1,18 +1,22 @@
 """Airflow's REST API, as far as the commands need it."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 import httpx
+import tenacity
 
 from copydetect.errors import CopydetectError
+from copydetect.storage import Unavailable
 from pipelines.servers.processes import HOST
 
 WAITING = "awaiting_input"
 PAGE = 100  # Airflow's maximum_page_limit
+_OUTAGE_SECONDS = 180  # enough for its server to restart
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class AirflowClient:
         self.url = url.rstrip("/")
         self._login = {"username": user, "password": password}
         self._watch = watch
+        self._logged_in = False
         self._http = httpx.Client(base_url=self.url, timeout=120, trust_env=urlsplit(url).hostname != HOST)
 
     def trigger(self, dag: str, parameters: Mapping[str, Any]) -> str:
@@ -39,16 +44,25 @@ class AirflowClient:
         run = self.request("POST", f"/dags/{dag}/dagRuns", json={"logical_date": None, "conf": dict(parameters)})
         return _path(run)
 
-    def follow(self, run: str) -> Iterator[TaskState]:
-        """Each change of a task's state, until the run ends or waits for a person."""
+    def follow(self, run: str, remind: float = math.inf) -> Iterator[TaskState]:
+        """Each change of a task's state, until the run ends or waits for a person.
+
+        A running task comes again every `remind` seconds, with its time so far.
+        """
         seen: dict[tuple[str, int], str] = {}
+        began: dict[tuple[str, int], float] = {}
+        told: dict[tuple[str, int], float] = {}
         while True:
             self._watch()
             ended = self.request("GET", run)["state"] in {"success", "failed"}
             for task in self.tasks(run):
-                if seen.get((task.task, task.shard)) != task.state:
-                    seen[task.task, task.shard] = task.state
+                key, now = (task.task, task.shard), time.monotonic()
+                if seen.get(key) != task.state:
+                    seen[key], began[key], told[key] = task.state, now, now
                     yield task
+                elif task.state == "running" and now - told[key] >= remind:
+                    told[key] = now
+                    yield replace(task, seconds=now - began[key])
             if ended or WAITING in seen.values():
                 return
             time.sleep(1.5)
@@ -67,33 +81,50 @@ class AirflowClient:
             return None
         return self.request("GET", f"{path}/{key}", params={"map_index": task.shard})["value"]
 
-    def fail(self, run: str) -> None:
-        self.request("PATCH", run, json={"state": "failed"})
+    def fail(self, run: str, reason: str) -> None:
+        self.request("PATCH", run, json={"state": "failed", "note": reason})
 
-    def fail_abandoned_runs(self) -> None:
+    def fail_abandoned_runs(self, *, queued_too: bool) -> None:
         """End the runs that a stopped Airflow left half done, but for those that wait for a person."""
-        for run in list(self._pages("/dags/~/dagRuns", "dag_runs", state=["queued", "running"])):
+        states = ["running", "queued"] if queued_too else ["running"]
+        for run in list(self._pages("/dags/~/dagRuns", "dag_runs", state=states)):
             if all(task.state != WAITING for task in self.tasks(_path(run))):
-                self.fail(_path(run))
+                self.fail(_path(run), "Airflow was stopped before this run ended. Trigger it again to carry on.")
 
     def request(self, method: str, path: str, **options: Any) -> Any:
+        """Once Airflow has let us in, reading waits out an outage. Writing doesn't, as it might be done twice."""
+        patient = method == "GET" and self._logged_in
+        attempts = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unavailable),
+            stop=tenacity.stop_after_delay(_OUTAGE_SECONDS if patient else 0),
+            wait=tenacity.wait_exponential(0.25, max=10),
+            before_sleep=lambda _: self._watch(),
+            reraise=True,
+        )
+        return attempts(self._request, method, path, **options)
+
+    def _request(self, method: str, path: str, **options: Any) -> Any:
         try:
             response = self._http.request(method, f"/api/v2{path}", **options)
             if response.status_code in {401, 403}:  # the first request, or a token that a long run has outlived
                 self._log_in()
                 response = self._http.request(method, f"/api/v2{path}", **options)
         except httpx.TransportError as error:
-            raise CopydetectError(f"Airflow at {self.url} doesn't answer ({error}): is it running?") from error
+            raise Unavailable(f"Airflow at {self.url} doesn't answer ({error}): is it running?") from error
         if response.is_error:
-            raise CopydetectError(f"Airflow refused {method} {path}: {' '.join(response.text.split())[:500]}")
+            kind = Unavailable if response.is_server_error else CopydetectError
+            raise kind(f"Airflow refused {method} {path}: {' '.join(response.text.split())[:500]}")
         return response.json()
 
     def _log_in(self) -> None:
         self._http.headers.pop("Authorization", None)
         response = self._http.post("/auth/token", json=self._login)
+        if response.is_server_error:
+            raise Unavailable(f"Airflow at {self.url} answers {response.status_code}: see its log.")
         if response.is_error:
             raise CopydetectError(f"Airflow at {self.url} refused the password of {self._login['username']}.")
         self._http.headers["Authorization"] = f"Bearer {response.json()['access_token']}"
+        self._logged_in = True
 
     def _pages(self, path: str, field: str, **query: Any) -> Iterator[dict[str, Any]]:
         offset = 0

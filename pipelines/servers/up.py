@@ -12,7 +12,7 @@ from copydetect.settings import Workspace
 from pipelines.servers.airflow import USER, EmbeddedAirflow
 from pipelines.servers.processes import HOST, Processes, require_free
 from pipelines.tracking.champion import follow_alias
-from pipelines.tracking.runs import database, tracking_uri
+from pipelines.tracking.runs import Tracking, database, naming_mlflow, tracking_uri
 
 
 def up(workspace: Workspace) -> None:
@@ -40,7 +40,7 @@ def up(workspace: Workspace) -> None:
             processes.wait_for("mlflow", f"{mlflow}/health")
         print(
             f"Airflow  {airflow_url}/dags/retrain  log in as {USER}, password {airflow.password}\n"
-            f"MLflow   {mlflow}\n"
+            f"MLflow   {_runs_page(workspace, mlflow)}\n"
             f"Review   http://{HOST}:{service_port}  {login}\n"
             f"Logs are in {processes.logs}. Ctrl-C stops everything.",
             flush=True,
@@ -48,6 +48,12 @@ def up(workspace: Workspace) -> None:
         while True:
             processes.check()
             time.sleep(1)
+
+
+def _runs_page(workspace: Workspace, mlflow: str) -> str:
+    with suppress(CopydetectError), naming_mlflow(workspace):  # a remote MLflow may be down
+        return Tracking(workspace).runs_page
+    return mlflow
 
 
 def _service_login(workspace: Workspace) -> str:

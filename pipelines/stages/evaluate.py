@@ -1,6 +1,5 @@
 """Stage 6: put the candidate and the champion through the one detector, on the same test sets."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from copydetect.detector import Detector
@@ -10,8 +9,7 @@ from copydetect.evaluation.run import evaluate as evaluate_release
 from copydetect.photos import decode
 from copydetect.release import Release
 from pipelines.datasets.dataset import TEST_SETS, Dataset, Label
-from pipelines.datasets.registry import REPORT, Registry
-from pipelines.gating import replay
+from pipelines.datasets.registry import Registry
 from pipelines.gating.assessment import Assessment, Performance
 from pipelines.presets import SIZES, Sizes
 from pipelines.references import Artifact, DatasetVersion, Request
@@ -26,22 +24,15 @@ def evaluate(run: Run, version: DatasetVersion, candidate: Artifact, request: Re
     benchmark = Benchmark.join(read_benchmark(dataset.folder / name) for name in TEST_SETS.values())
     release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
     with Detector.open(run.workspace) as live, run.tracking.scratch() as folder:
-        champion = live.release if live.archive.releases.live() else None
+        turn = live.archive.releases.live()
+        champion = live.release if turn else None
         assessment = Assessment(
             candidate=_performance(run, release, dataset, benchmark, sizes),
             champion=_performance(run, champion, dataset, benchmark, sizes) if champion else None,
             dataset=version.tag,
             notes=tuple(Run(run.tracking, candidate.run).tag("fitting_notes").splitlines()),
+            champion_version=turn.version if turn else "",
         )
-        if champion and champion.id != release.id and (recent := replay.recent(live.archive, sizes.replay)):
-            with Detector.open(run.workspace, release) as trial:
-                changes, shown = replay.changes(live, trial, recent, folder)
-                # So that `forget` can name the report, as it names the dataset version for the photos in that.
-                outside = ((record.digest, record.claim) for record in shown if record.digest not in dataset.paths)
-                live.archive.datasets.record(f"{REPORT}{run.id}", outside)
-                assessment = replace(
-                    assessment, replayed=len(recent), changes=changes, index_recall=replay.index_recall(trial)
-                )
         assessment.save(folder)
         _draw_and_log(run, assessment, benchmark, folder)
         run.tracking.discard(run.id, EVALUATION)  # an earlier attempt's
@@ -62,7 +53,8 @@ def _performance(run: Run, release: Release, dataset: Dataset, benchmark: Benchm
             == (pair.label != Label.REJECTED)
             for pair in dataset.held_out_reviews()[: sizes.reviews]
         )
-        Performance(release.id, release.encoder_id, release.card["flag_share"], evaluation, agreements).save(folder)
+        share = release.card["flag_share"]
+        Performance(release.id, release.encoder_id, share, evaluation, agreements, release.profile).save(folder)
         return ""
 
     key = fingerprint(dataset.hash, sizes.reviews, detection.estimator, detection.device, code.digest())

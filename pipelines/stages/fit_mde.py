@@ -14,6 +14,7 @@ from copydetect.training import fitting
 from copydetect.training.recipe import PRESETS
 from pipelines.datasets.dataset import LEARNT_FROM
 from pipelines.datasets.registry import Registry
+from pipelines.presets import listed_pairs
 from pipelines.references import Artifact, DatasetVersion, Request
 from pipelines.tracking import code
 from pipelines.tracking.runs import Run, fingerprint
@@ -31,7 +32,8 @@ def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Reque
     flag_share = request.flag_share or (champion.card["flag_share"] if champion else _FIRST_FLAG_SHARE)
     queries, detection = PRESETS[request.preset].fit_queries, run.workspace.settings.detection
     encoder_id = Encoder.load(weights, device="cpu").id
-    work = fingerprint(encoder_id, dataset.digest(*LEARNT_FROM), profile, flag_share, queries, code.digest())
+    data = dataset.digest(*LEARNT_FROM), repr(dataset.learnt_reviews())
+    work = fingerprint(encoder_id, data, profile, flag_share, queries, code.digest())
     run.log(tags={"fitting_key": work, "profile": profile, "flag_share": flag_share})
 
     def keep_champion(out: Path) -> str:
@@ -43,7 +45,7 @@ def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Reque
         report = fitting.fit_mde(
             weights,
             dataset.corpus("fit"),
-            dataset.corpus(*LEARNT_FROM),
+            dataset.labelled(listed_pairs(queries)),
             out,
             profile=profile,
             flag_share=flag_share,

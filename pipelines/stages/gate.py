@@ -1,36 +1,50 @@
-"""Stage 7: decide whether the candidate may go live, and write the report that says why."""
+"""Stage 7: decide whether the candidate may go live, and write the report that says why.
 
-import base64
-from collections.abc import Sequence
+`gate` decides on the test sets. Only a candidate that passes there is worth embedding the archive for, to `replay` it.
+"""
+
+from dataclasses import replace
 from pathlib import Path
 
-import jinja2
-
+from copydetect.detector import Detector
+from copydetect.detector.loading import load_release
 from copydetect.settings.lifecycle import GateSettings
+from pipelines.datasets.registry import REPORT, Registry
+from pipelines.gating import report
 from pipelines.gating.assessment import Assessment
 from pipelines.gating.checks import CHECKS, Check, GateOutcome
-from pipelines.references import Artifact, GateDecision
+from pipelines.gating.replay import changes, index_recall, recent
+from pipelines.presets import SIZES
+from pipelines.references import Artifact, GateDecision, Request
 from pipelines.tracking.runs import Run
 
 GATE = "gate"
-_REASONS_SHOWN = 3
 
 
 def gate(run: Run, evaluation: Artifact) -> GateDecision:
     with run.tracking.scratch() as scratch:
         folder = run.tracking.download(evaluation, scratch)
+        return _conclude(run, Assessment.load(folder), folder)
+
+
+def replay(run: Run, candidate: Artifact, evaluation: Artifact, request: Request) -> GateDecision:
+    """The gate's last word, once the candidate has its own index of the archive and has judged the recent claims."""
+    release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
+    with Detector.open(run.workspace) as live, run.tracking.scratch() as scratch:
+        folder = run.tracking.download(evaluation, scratch)
         assessment = Assessment.load(folder)
-        outcome, checks = decide(assessment, run.workspace.settings.gate)
-        summary = _summary(assessment, outcome, checks)
-        (scratch / GATE).mkdir()
-        (scratch / GATE / "report.html").write_text(_report(assessment, outcome, checks, summary, folder), "utf-8")
-        run.keep(scratch / GATE, GATE)
-    report = run.link(f"{GATE}/report.html")
-    run.log(tags={"gate": outcome, "mlflow.note.content": f"{summary}\n\n[Gate report]({report})"})
-    champion = assessment.champion.release if assessment.champion else ""
-    return GateDecision(
-        outcome == GateOutcome.PASSED, str(outcome), assessment.candidate.release, champion, report, summary
-    )
+        if assessment.champion and (records := recent(live.archive, SIZES[request.preset].replay)):
+            with Detector.open(run.workspace, release) as trial:
+                trial.embed(release)
+                trial.build_shards(release.encoder_id)
+                changed, shown = changes(live, trial, records, folder)
+                # So that `forget` can name the report, as it names the dataset version for the photos in that.
+                held = Registry(run.workspace).checkout(assessment.dataset).paths
+                outside = ((record.digest, record.claim) for record in shown if record.digest not in held)
+                live.archive.datasets.record(f"{REPORT}{run.id}", outside)
+                recall = index_recall(trial)
+            assessment = replace(assessment, replayed=len(records), changes=changed, index_recall=recall)
+        return _conclude(run, assessment, folder)
 
 
 def decide(assessment: Assessment, settings: GateSettings) -> tuple[GateOutcome, list[Check]]:
@@ -40,26 +54,15 @@ def decide(assessment: Assessment, settings: GateSettings) -> tuple[GateOutcome,
     return max((check.outcome for check in checks), key=list(GateOutcome).index), checks
 
 
-def _summary(assessment: Assessment, outcome: GateOutcome, checks: Sequence[Check]) -> str:
-    champion = assessment.champion
-    if outcome == GateOutcome.UNCHANGED:
-        return "Unchanged: the candidate is the champion."
-    if outcome == GateOutcome.PASSED:
-        return f"Passed: {checks[0].reason}." if champion else "Passed: it meets every floor, and there is no champion."
-    reasons = [check.reason for check in checks if check.outcome == outcome]
-    if len(reasons) > _REASONS_SHOWN:
-        reasons[_REASONS_SHOWN:] = [f"and {len(reasons) - _REASONS_SHOWN} more"]
-    return f"{outcome.capitalize()}: {'; '.join(reasons)}. {'The champion stays' if champion else 'Nothing is'} live."
-
-
-def _report(assessment: Assessment, outcome: GateOutcome, checks: Sequence[Check], summary: str, folder: Path) -> str:
-    def picture(name: str) -> str:
-        kind = "png" if name.endswith(".png") else "jpeg"
-        return f"data:image/{kind};base64,{base64.b64encode((folder / name).read_bytes()).decode()}"
-
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("pipelines.gating"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return pages.get_template("gate.html").render(
-        **vars(assessment), outcome=outcome, checks=checks, summary=summary, picture=picture
+def _conclude(run: Run, assessment: Assessment, folder: Path) -> GateDecision:
+    outcome, checks = decide(assessment, run.workspace.settings.gate)
+    with run.tracking.scratch() as kept:
+        (kept / "report.html").write_text(report.page(assessment, outcome, checks, folder), "utf-8")
+        run.keep(kept, GATE)
+    summary, link = report.summarise(assessment, outcome, checks), run.link(f"{GATE}/report.html")
+    run.log(tags={"gate": outcome, "mlflow.note.content": f"{summary}\n\n[Gate report]({link})"})
+    run.conclude(f"{outcome}, on {assessment.dataset}")
+    champion = assessment.champion.release if assessment.champion else ""
+    return GateDecision(
+        outcome == GateOutcome.PASSED, str(outcome), assessment.candidate.release, champion, link, summary
     )

@@ -1,6 +1,5 @@
 """The daily look at the champion: how it does on recent claims, and whether that calls for retraining."""
 
-import heapq
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -15,7 +14,7 @@ from copydetect.detector import Detector
 from copydetect.photos.ids import id_key
 from copydetect.settings import Workspace
 from copydetect.settings.lifecycle import MonitorSettings
-from pipelines.datasets.dataset import LAST_RETRAINING
+from pipelines.datasets.dataset import REVIEWS_UNTIL
 from pipelines.gating import replay
 from pipelines.references import Health
 from pipelines.tracking.runs import Run
@@ -23,6 +22,7 @@ from pipelines.tracking.runs import Run
 FEWEST = 30
 """Photos, or customers, under which a figure is noise and isn't given."""
 _EDITED, _DRIFT_SAMPLE = 100, 1_000
+_LAST_CALL = "last call for training"
 
 
 def apply_retention(workspace: Workspace) -> str:
@@ -37,11 +37,12 @@ def apply_retention(workspace: Workspace) -> str:
 
 def measure(run: Run, now: datetime | None = None) -> Health:
     settings = run.workspace.settings.monitor
-    since = (now or datetime.now(UTC)) - timedelta(days=settings.days)
+    now = now or datetime.now(UTC)
+    since = now - timedelta(days=settings.days)
     with Detector.open(run.workspace) as detector:
         if not (live := detector.archive.releases.live()):
             return Health(False, "There is no release to measure.")
-        archive, last = detector.archive, detector.archive.notes.get(LAST_RETRAINING)
+        archive, last = detector.archive, live.lineage.get(REVIEWS_UNTIL)
         found = {
             "flag_rate": _flag_rate(archive, since),
             "agreement": _agreement(archive, since),
@@ -49,24 +50,32 @@ def measure(run: Run, now: datetime | None = None) -> Health:
             "recall": _recall(detector, since),
             "new_reviews": archive.reviews.count(datetime.fromisoformat(last) if last else None),
         }
-    figures = {name: value for name, value in found.items() if value is not None}
-    reasons = _reasons(figures, settings)
-    summary = ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in figures.items())
-    summary += f". Retraining is due: {' and '.join(reasons)}." if reasons else ". No retraining is due."
-    run.log(
-        metrics={f"monitor.{name}": value for name, value in figures.items()},
-        tags={"release": live.release, "mlflow.note.content": summary},
-    )
-    return Health(bool(reasons), summary)
+        figures = {name: value for name, value in found.items() if value is not None}
+        called = archive.notes.get(_LAST_CALL)
+        health = remedy(figures, settings, trained_lately=bool(called) and datetime.fromisoformat(called) > since)
+        run.log(
+            metrics={f"monitor.{name}": value for name, value in figures.items()},
+            tags={"release": live.release, "mlflow.note.content": health.summary},
+        )
+        if health.retrain and health.steps is None:
+            archive.notes.set(_LAST_CALL, now.isoformat())
+    return health
 
 
-def _reasons(figures: dict[str, float], settings: MonitorSettings) -> list[str]:
-    due = {
+def remedy(figures: dict[str, float], settings: MonitorSettings, *, trained_lately: bool) -> Health:
+    """Training takes hours, so it isn't called for again while the photos that called for it are still recent."""
+    signs = {
         "recent photos have drifted": figures.get("drift", 0) > settings.max_drift,
         "too few edited photos are caught": figures.get("recall", 1) < settings.min_recall,
-        "there are enough new reviews": figures["new_reviews"] >= settings.new_reviews,
     }
-    return [reason for reason, holds in due.items() if holds]
+    summary = ", ".join(f"{name.replace('_', ' ')} {value:.3g}" for name, value in figures.items())
+    if reasons := " and ".join(sign for sign, holds in signs.items() if holds):
+        if not trained_lately:
+            return Health(True, f"{summary}. Training is due: {reasons}.", settings.preset)
+        summary += f". Training was called for in the last {settings.days} days, and still {reasons}"
+    if figures["new_reviews"] >= settings.new_reviews:
+        return Health(True, f"{summary}. A refit is due: there are enough new reviews.", steps=0)
+    return Health(False, f"{summary}. No retraining is due.")
 
 
 def _flag_rate(archive: Archive, since: datetime) -> float | None:
@@ -98,8 +107,7 @@ def _recall(detector: Detector, since: datetime) -> float | None:
 
 def _drift(archive: Archive, encoder: str, since: datetime) -> float | None:
     recent = replay.recent(archive, _DRIFT_SAMPLE, since)
-    older = (record for record in archive.records.all() if record.added_at < since and record.claim.source == "claim")
-    earlier = heapq.nsmallest(_DRIFT_SAMPLE, older, key=lambda record: record.digest)  # a hash is as good as a draw
+    earlier = _earlier(archive, since)
     described = archive.vectors.descriptions(encoder, [record.digest for record in earlier + recent])
 
     def side(records: Sequence[Record]) -> list[tuple[str, np.ndarray]]:
@@ -110,6 +118,15 @@ def _drift(archive: Archive, encoder: str, since: datetime) -> float | None:
         ]
 
     return separability(side(earlier), side(recent))
+
+
+def _earlier(archive: Archive, since: datetime) -> list[Record]:
+    """Claims' photos from before then, evenly spread. They are looked up by id, so the archive's size costs nothing."""
+    if not (first_recent := next(archive.records.all(since), None)):
+        return []
+    ids = np.unique(np.linspace(1, first_recent.id, _DRIFT_SAMPLE, endpoint=False, dtype=int))
+    records = filter(None, map(archive.records.get, ids.tolist()))
+    return [record for record in records if record.added_at < since and record.claim.source == "claim"]
 
 
 def separability(earlier: Sequence[tuple[str, np.ndarray]], recent: Sequence[tuple[str, np.ndarray]]) -> float | None:

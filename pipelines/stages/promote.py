@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from copydetect.detector import Detector, Superseded
+from copydetect.detector.loading import load_release
 from copydetect.settings import Workspace
 from pipelines.references import ModelVersion
 from pipelines.tracking.champion import make_live, registered_live
@@ -14,13 +15,24 @@ def promote(
     workspace: Workspace, number: int, replaces: str | None = None, step: Callable[[str], None] | None = None
 ) -> ModelVersion:
     """`replaces` is the release that the gate compared this version with, or "" for none. Any other stays live."""
-    with naming_mlflow(workspace), Detector.open(workspace) as detector, detector.archive.lock("promotion"):
+    with naming_mlflow(workspace), Detector.open(workspace) as detector:
         models = Models(Tracking(workspace))
-        live = registered_live(workspace, detector, models)
-        release = models.lineage(number).get("release", "")
-        if live and replaces is not None and live.release not in (replaces, release):
-            raise Superseded(
-                f"Version {live.version} became the champion after version {number} passed the gate, and stays live: "
-                "retrain, to compare the two."
-            )
-        return make_live(workspace, detector, models, number, step)
+
+        def require_unsuperseded() -> None:
+            live = registered_live(workspace, detector, models)
+            release = models.lineage(number).get("release", "")
+            if live and replaces is not None and live.release not in (replaces, release):
+                raise Superseded(
+                    f"Version {live.version} became the champion after version {number} passed the gate, and stays "
+                    "live: retrain, to compare the two."
+                )
+
+        with detector.archive.lock("promotion"):
+            require_unsuperseded()
+        # The long part is done without the lock, which a rollback needs.
+        release = load_release(workspace.settings, models.folder(number))
+        detector.embed(release)
+        detector.build_shards(release.encoder_id)
+        with detector.archive.lock("promotion"):
+            require_unsuperseded()
+            return make_live(workspace, detector, models, number, step)

@@ -1,10 +1,13 @@
 """Stage 8: make a release an MLflow model version that names its data, its code and its gate report."""
 
 from copydetect.errors import CopydetectError
+from copydetect.settings import Workspace
+from pipelines.datasets.dataset import REVIEWS_UNTIL
 from pipelines.datasets.git import without_credentials
 from pipelines.datasets.registry import Registry
 from pipelines.references import Artifact, DatasetVersion, GateDecision, ModelVersion
-from pipelines.tracking.runs import Run
+from pipelines.tracking.models import Models
+from pipelines.tracking.runs import Run, Tracking, naming_mlflow
 from pipelines.tracking.versions import add_version
 
 
@@ -21,7 +24,18 @@ def register(run: Run, dataset: DatasetVersion, candidate: Artifact, decision: G
         "gate_report": decision.report,
         "training_key": run.tag("training_key"),
         "fitting_key": run.tag("fitting_key"),
+        REVIEWS_UNTIL: run.tag(REVIEWS_UNTIL),
     }
     description = f"{decision.summary}\n\n[Gate report]({decision.report})"
     number = add_version(run, run.tracking.fetch(candidate), decision.candidate, lineage, description)
     return ModelVersion(number, decision.candidate, f"version {number}, release {decision.candidate}")
+
+
+def reject(workspace: Workspace, version: ModelVersion, by: str) -> str:
+    """Leave on a version that a person turned it down."""
+    with naming_mlflow(workspace):
+        tracking = Tracking(workspace)
+        models = Models(tracking)
+        models.note_rejection(version.number, by)
+        Run(tracking, models.lineage(version.number)["run"]).conclude(f"version {version.number} rejected at approval")
+    return f"version {version.number} was rejected by {by}"

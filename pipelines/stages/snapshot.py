@@ -15,12 +15,13 @@ from copydetect.errors import CopydetectError
 from copydetect.photos import UnreadablePhoto, decode, list_photos
 from copydetect.settings import Workspace
 from pipelines.datasets import pairs, sources, splits
-from pipelines.datasets.dataset import LAST_RETRAINING, MIN_SIDE, Dataset, Item, Label, LabelledPair, write_tables
+from pipelines.datasets.dataset import MIN_SIDE, REVIEWS_UNTIL, Dataset, Item, Label, LabelledPair, write_tables
 from pipelines.datasets.registry import Registry, family
 from pipelines.datasets.sources import Source
 from pipelines.references import DatasetVersion, Request
 from pipelines.request import require_sense
 from pipelines.tracking.champion import follow_alias
+from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Run
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".gif", ".tif", ".tiff", ".bmp"}
@@ -31,19 +32,23 @@ def choose(run: Run, request: Request) -> DatasetVersion:
     """The data that a retraining asks for. The champion comes first, since its matches group the photos."""
     require_sense(request)
     follow_alias(run.workspace)
-    began = datetime.now(UTC)
+    if request.start.isdecimal():
+        Models(run.tracking).lineage(int(request.start))  # a version that isn't there is named before the work
+    reviews_until = datetime.now(UTC).isoformat()
     if request.dataset:
         version = pinned(run.workspace, request.dataset)
     else:
         version = snapshot(run.workspace, Path(request.photos) if request.photos else None)
+    if request.dataset or request.photos:
         with Archive.open(run.workspace) as archive:
-            archive.notes.set(LAST_RETRAINING, began.isoformat())
-    run.log(tags={"dataset.photos": family(version.tag)})
+            live = archive.releases.live()
+        reviews_until = live.lineage.get(REVIEWS_UNTIL, "") if live else ""
+    run.log(tags={"dataset.photos": family(version.tag), REVIEWS_UNTIL: reviews_until})
     return version
 
 
 def snapshot(workspace: Workspace, folder: Path | None = None) -> DatasetVersion:
-    """Version a folder's photos or, by default, the archive's. Unchanged data gives the version that holds it."""
+    """Version a folder's photos or, by default, a sample of the archive's. Unchanged data makes no new version."""
     registry = Registry(workspace)
     with Detector.open(workspace) as detector, detector.archive.lock("datasets"), registry.draft() as draft:
         archive = detector.archive
@@ -54,7 +59,9 @@ def snapshot(workspace: Workspace, folder: Path | None = None) -> DatasetVersion
                 items = _copy(sources.from_listing(listing, folder), draft, earlier, archive)
                 listed = list(pairs.listed(listing.same_scene))
         else:
-            items, listed = _copy(sources.from_archive(archive), draft, earlier, archive), []
+            most = workspace.settings.lifecycle.dataset_photos
+            sample = sources.from_archive(archive, most, pairs.labelled_photos(archive))
+            items, listed = _copy(sample, draft, earlier, archive), []
         if not items:
             raise CopydetectError(
                 f"{folder} holds no photos: name a folder that does."

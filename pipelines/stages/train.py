@@ -20,12 +20,13 @@ from copydetect.training.train import train as train_encoder
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.registry import Registry
 from pipelines.references import Artifact, DatasetVersion, Request
-from pipelines.request import CHAMPION, names_a_folder
+from pipelines.request import CHAMPION, names_a_folder, only_refits
 from pipelines.tracking import code
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Run, Tracking, fingerprint
 
 ENCODER, CHECKPOINTS = "encoder", "checkpoints"
+_STEPS_A_REPORT = 20
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ class TrainingPlan:
         return fingerprint(self.work, self.start_encoder)
 
 
-def train(run: Run, version: DatasetVersion, request: Request) -> Artifact:
+def train(run: Run, version: DatasetVersion, request: Request, progress: Callable[[str], None] = print) -> Artifact:
     plan = _plan(run, version, request)
     run.log(params={**asdict(plan.recipe), "preset": request.preset, "start": request.start})
-    if reason := _reason_to_keep(run, plan, request):
+    if reason := _reason_to_keep(plan, request):
         if not plan.start:
             raise CopydetectError("With 0 steps there must be weights to keep: name a release to start from.")
         lineage = plan.champion.lineage if plan.champion and plan.champion.encoder == plan.start_encoder else {}
@@ -55,13 +56,13 @@ def train(run: Run, version: DatasetVersion, request: Request) -> Artifact:
         start = plan.start
         kept = run.once(ENCODER, plan.start_encoder, lambda out: _copy(start, out))
         return replace(kept, summary=f"not trained: {reason}")
-    run.log(tags={"training_key": plan.work, "decision_settings": _decision_settings(request)})
+    run.log(tags={"training_key": plan.work})
     if earlier := run.made(ENCODER, plan.key):
         return earlier
     if options := run.workspace.settings.lifecycle.torchrun:
         _torchrun(options, run, version, request)
     else:
-        _train(run, plan)
+        _train(run, plan, progress)
     score = run.tracking.client.get_run(run.id).data.metrics.get("train.validation_micro_ap")
     origin = f"encoder {plan.start_encoder}" if plan.start else "the backbone"
     summary = f"{plan.recipe.steps:,} steps from {origin}" + ("" if score is None else f", validation µAP {score:.3f}")
@@ -83,22 +84,14 @@ def _plan(run: Run, version: DatasetVersion, request: Request) -> TrainingPlan:
     return TrainingPlan(dataset, recipe, start, Encoder.load(start, device="cpu").id if start else "", champion, work)
 
 
-def _reason_to_keep(run: Run, plan: TrainingPlan, request: Request) -> str:
+def _reason_to_keep(plan: TrainingPlan, request: Request) -> str:
     if not plan.recipe.steps:
         return "0 steps were asked for"
     if not plan.champion or plan.champion.encoder != plan.start_encoder:
         return ""
     if plan.champion.lineage.get("training_key") == plan.work:
         return "the champion has had this training"
-    # This training has been tried and didn't go live, so the new profile or share is meant for the champion.
-    earlier = run.made(ENCODER, plan.key)
-    if earlier and Run(run.tracking, earlier.run).tag("decision_settings") != _decision_settings(request):
-        return "only the profile or the flag share has changed"
-    return ""
-
-
-def _decision_settings(request: Request) -> str:
-    return f"{request.profile} {request.flag_share}"
+    return "only the profile or the flag share is asked for" if only_refits(request) else ""
 
 
 def _copy(folder: Path, out: Path) -> str:
@@ -107,13 +100,15 @@ def _copy(folder: Path, out: Path) -> str:
     return ""
 
 
-def _train(run: Run, plan: TrainingPlan) -> None:
+def _train(run: Run, plan: TrainingPlan, progress: Callable[[str], None] = print) -> None:
     """What each training process runs. The first of them keeps the result."""
     with run.tracking.scratch() as out, _checkpoints(run, plan.key) as (checkpoints, share):
 
         def log(step: int, values: dict[str, float]) -> None:
             run.log(metrics={f"train.{name}": value for name, value in values.items()}, step=step)
             share()
+            if step and not step % _STEPS_A_REPORT:
+                progress(f"step {step:,}: {', '.join(f'{name} {value:.3f}' for name, value in values.items())}")
 
         corpora = plan.dataset.corpus("train"), plan.dataset.corpus("validation")
         device = run.workspace.settings.detection.device

@@ -51,6 +51,12 @@ class Models:
         version = self._client.create_model_version(NAME, source, run.id, dict(lineage), description=description)
         return int(version.version)
 
+    def note_rejection(self, number: int, by: str) -> None:
+        rejected, version = f"Rejected at approval by {by}.", self._version(number)
+        self._client.set_model_version_tag(NAME, str(number), "approval", f"rejected by {by}")
+        if not (description := version.description or "").startswith(rejected):
+            self._client.update_model_version(NAME, str(number), f"{rejected}\n\n{description}")
+
     def _exists(self) -> bool:
         return bool(self._client.search_registered_models(f"name = '{NAME}'"))
 

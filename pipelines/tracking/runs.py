@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES
 from mlflow.exceptions import MlflowException
 from mlflow.utils.time import get_current_time_millis
 from requests import RequestException
@@ -25,6 +26,7 @@ from pipelines.references import Artifact
 
 EXPERIMENT = "copydetect"
 _FOLDERS_KEPT = 24
+_PATIENT_RETRIES = 7  # MLflow's own default: about four minutes
 
 
 def fingerprint(*ingredients: object) -> str:
@@ -37,6 +39,12 @@ def database(workspace: Workspace) -> Path:
 
 def tracking_uri(workspace: Workspace) -> str:
     return workspace.settings.lifecycle.mlflow_url or f"sqlite:///{database(workspace)}"
+
+
+def wait_out_outages() -> None:
+    """For a task's process, and those that it starts: hours of work shouldn't end with a restart of MLflow."""
+    setting = MLFLOW_HTTP_REQUEST_MAX_RETRIES
+    setting.set(max(setting.get(), _PATIENT_RETRIES))
 
 
 @contextmanager
@@ -71,13 +79,14 @@ class Tracking:
         location = None if self._remote else str(database(self.workspace).parent / "artifacts")
         return self.client.create_experiment(name, location)
 
-    def run(self, name: str) -> "Run":
+    def run(self, name: str, title: str = "") -> "Run":
         """The run of this name, begun if it is new: each task of a DAG run finds the same one."""
         key = fingerprint(name)
         found = self.tagged("run.key", key)
         if found:
             return Run(self, found[0])
-        return Run(self, self.client.create_run(self.experiment, run_name=name, tags={"run.key": key}).info.run_id)
+        begun = self.client.create_run(self.experiment, run_name=title or name, tags={"run.key": key})
+        return Run(self, begun.info.run_id)
 
     def tagged(self, tag: str, value: str, *, deleted_too: bool = False) -> list[str]:
         """The runs with this tag, newest first. The value is one of our own, and free of quotes."""
@@ -123,6 +132,11 @@ class Tracking:
         address = settings.mlflow_link or self._remote or f"http://127.0.0.1:{settings.mlflow_port}"
         return without_credentials(address).rstrip("/")
 
+    @property
+    def runs_page(self) -> str:
+        """Without `workflowType`, MLflow opens its pages for generative models, which list no runs."""
+        return f"{self.ui}/#/experiments/{self.experiment}/runs?workflowType=machine_learning"
+
 
 @dataclass(frozen=True)
 class Run:
@@ -153,6 +167,11 @@ class Run:
 
     def tag(self, name: str) -> str:
         return str(self.tracking.client.get_run(self.id).data.tags.get(name, ""))
+
+    def conclude(self, words: str) -> None:
+        """End the run's name with these words, in place of any earlier ones."""
+        title = self.tag("mlflow.runName").partition(": ")[0]
+        self.tracking.client.update_run(self.id, name=f"{title}: {words}")
 
     def keep(self, folder: Path, path: str, key: str = "") -> Artifact:
         """Upload a folder. With a key, any run can find it again."""
@@ -187,15 +206,27 @@ class Run:
 
 
 @contextmanager
-def open_run(workspace: Workspace, name: str) -> Iterator[Run]:
-    """The run of this name, which MLflow shows as running during the block, and as finished or failed after it."""
+def open_run(workspace: Workspace, name: str, *, title: str = "", task: str = "main") -> Iterator[Run]:
+    """The run of this name, which MLflow shows as running during the block.
+
+    Tasks work on it side by side. It has failed while any of them has, and is finished once they all are.
+    """
     with naming_mlflow(workspace):
-        run = Tracking(workspace).run(name)
+        run = Tracking(workspace).run(name, title)
+        run.log(tags={f"task.{task}": "RUNNING"})
         run.tracking.client.update_run(run.id, "RUNNING")
         try:
             yield run
         except BaseException:
             with suppress(MlflowException):
-                run.tracking.client.set_terminated(run.id, "FAILED")
+                _end_task(run, task, "FAILED")
             raise
-        run.tracking.client.set_terminated(run.id)
+        _end_task(run, task, "FINISHED")
+
+
+def _end_task(run: Run, task: str, status: str) -> None:
+    client = run.tracking.client
+    run.log(tags={f"task.{task}": status})
+    statuses = {value for name, value in client.get_run(run.id).data.tags.items() if name.startswith("task.")}
+    if "FAILED" in statuses or "RUNNING" not in statuses:
+        client.set_terminated(run.id, "FAILED" if "FAILED" in statuses else "FINISHED")

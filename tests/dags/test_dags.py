@@ -30,6 +30,11 @@ def test_the_dags_load_without_the_heavy_libraries_and_only_the_gate_leads_to_pr
     found = json.loads(ran.stdout.splitlines()[-1])
     assert (found["errors"], found["heavy"]) == ({}, [])
     assert found["dags"].keys() == {"retrain", "promote", "follow_alias", "ingest", "monitor", "ablate"}
+    assert found["dags"]["promote"]["tasks"] == {
+        "choose": ["default", []],
+        "make_live": ["gpu", ["choose"]],
+        "roll_back": ["default", ["choose"]],
+    }
     assert found["dags"]["retrain"] == {
         "params": list(FORM),
         "tasks": {
@@ -40,7 +45,8 @@ def test_the_dags_load_without_the_heavy_libraries_and_only_the_gate_leads_to_pr
             "fit_mde": ["gpu", ["snapshot", "train"]],
             "evaluate": ["gpu", ["fit_mde", "generate"]],
             "gate": ["default", ["evaluate"]],
-            "register": ["default", ["fit_mde", "gate", "generate"]],
+            "replay": ["gpu", ["evaluate", "fit_mde", "gate"]],
+            "register": ["default", ["fit_mde", "generate", "replay"]],
             "approve": ["default", ["register"]],
             "promote": ["gpu", ["approve", "gate", "register"]],
         },

@@ -90,7 +90,8 @@ def test_retraining_goes_from_trigger_to_refusal_and_then_promotion_on_workers_t
 
     # The same candidate goes on, once the gate asks no more than a few dozen queries can show.
     lenient = "[gate]\nrequire_better = false\ntolerance = 0.5\nmax_honest_flagged = 0.2\n"
-    (tmp_path / "worker" / "copydetect.toml").write_text(lenient)
+    for worker in ("worker", "cpu-trainer"):
+        (tmp_path / worker / "copydetect.toml").write_text(lenient)
     [run] = [run["dag_run_id"] for run in airflow.request("GET", "/dags/retrain/dagRuns")["dag_runs"]]
     again = {"dag_run_id": run, "task_ids": ["gate"], "include_downstream": True, "only_failed": False}
     airflow.request("POST", "/dags/retrain/clearTaskInstances", json=again | {"dry_run": False})
@@ -100,7 +101,7 @@ def test_retraining_goes_from_trigger_to_refusal_and_then_promotion_on_workers_t
     def tasks_of(worker):
         return {log.name.removeprefix("task_id=") for log in (tmp_path / worker).glob("airflow/logs/*retrain/*/*")}
 
-    assert tasks_of("cpu-trainer") == {"train", "fit_mde", "embed", "evaluate", "promote"}
+    assert tasks_of("cpu-trainer") == {"train", "fit_mde", "embed", "evaluate", "replay", "promote"}
     assert tasks_of("worker") == {"snapshot", "validate", "draw", "generate", "index", "gate", "register", "approve"}
     status, lineage = json.loads(copydetect("status", "--json")), json.loads(copydetect("lineage"))
     assert (status["version"], status["index_agrees"], status["alias_agrees"]) == (2, True, True)

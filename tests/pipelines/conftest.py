@@ -64,7 +64,9 @@ def retrain():
             candidate = fit_mde.fit_mde(run, photos, encoder, request)
             if sabotage:
                 candidate = run.keep(sabotage(run.tracking.fetch(candidate)), "sabotaged")
-            decision = gate.gate(run, evaluate.evaluate(run, dataset, candidate, request))
+            decision = gate.gate(run, evaluation := evaluate.evaluate(run, dataset, candidate, request))
+            if decision.passed:
+                decision = gate.replay(run, candidate, evaluation, request)
             if decision.passed:
                 version = register.register(run, dataset, candidate, decision)
                 promote.promote(workspace, version.number, decision.champion)

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from copydetect.evaluation import Outcome as Answer
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment, Performance
 from pipelines.gating.checks import GateOutcome, overall
+from pipelines.gating.report import summarise
 from pipelines.stages.gate import decide
 
 SETTINGS = GateSettings()
@@ -95,6 +97,77 @@ def test_a_better_candidate_is_rejected_for_its_other_faults(candidate, assessme
     agreeing = {"reviews": (True,) * 10}
     new, old = performance("new", first(180), **agreeing | candidate), performance("old", first(150), **agreeing)
     assert verdict(new, old, **assessment) == (GateOutcome.REJECTED, [reason])
+
+
+def altered(performance, change):
+    return replace(performance, evaluation=Evaluation(tuple(map(change, performance.evaluation.outcomes))))
+
+
+def stoppers(candidate, champion=None, settings=SETTINGS):
+    """Each check that doesn't pass, with the first word of what it is held to."""
+    checks = decide(Assessment(candidate, champion), settings)[1]
+    return [(check.name, check.against.split()[0]) for check in checks if check.outcome != GateOutcome.PASSED]
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [({"min_micro_ap": 0.6}, "µAP on set"), ({"min_recall_at_ten": 0.6}, "Recall at ten on set")],
+)
+def test_either_floor_alone_stops_a_candidate(settings, reason):
+    assert verdict(performance("new", first(100)), None, GateSettings(**settings)) == (GateOutcome.REJECTED, [reason])
+
+
+def test_honest_photos_flagged_stop_a_candidate_by_the_ceiling_alone_or_by_the_champion_alone():
+    new, name = performance("new", first(180), range(12)), "Honest photos flagged"
+    assert stoppers(new, performance("old", first(150), range(12))) == [(name, "gate.max_honest_flagged,")]
+    assert stoppers(new, performance("old", first(150)), GateSettings(max_honest_flagged=0.1)) == [(name, "the")]
+
+
+def test_catching_fewer_at_the_same_flag_rate_alone_stops_a_candidate():
+    def above_the_copies(answer):
+        high = answer.query in {f"h{n}" for n in range(10)}
+        return replace(answer, predictions=(Prediction("other", 0.95, 0.1, False, False),)) if high else answer
+
+    new = altered(performance("new", first(195)), above_the_copies)
+    assert verdict(new, performance("old", first(120))) == (
+        GateOutcome.REJECTED,
+        ["Copies caught at 0.50% of honest photos flagged"],
+    )
+
+
+@pytest.mark.parametrize(("kind", "reason"), [("track", "µAP on 0"), ("category", "µAP on the category 0")])
+def test_losing_one_set_or_category_alone_stops_a_candidate(kind, reason):
+    def sliced(answer):
+        return replace(answer, edits=(), **{kind: str(int(answer.query[1:]) % 4)})
+
+    numbers = np.arange(400)
+    new, old = (numbers % 4 != 0) | (numbers < 200), (numbers % 4 == 0) | (numbers < 200)
+    sides = (altered(performance(name, caught), sliced) for name, caught in (("new", new), ("old", old)))
+    assert verdict(*sides) == (GateOutcome.REJECTED, [reason])
+
+
+def test_a_changed_share_or_profile_leads_the_summary_and_the_share_stays_under_the_ceiling():
+    old = performance("old", first(180), profile="default")
+    assert verdict(replace(old, release="new", flag_share=0.5), old) == (GateOutcome.REJECTED, ["The flag share"])
+
+    assessment = Assessment(replace(old, release="new", flag_share=0.01, profile="fast"), old)
+    assert summarise(assessment, *decide(assessment, SETTINGS)).startswith(
+        "The candidate changes the share of honest photos that may be flagged from 0.5% to 1%. "
+        "The candidate changes the matcher profile from default to fast. Passed: "
+    )
+
+
+def test_too_little_data_says_how_much_would_settle_it():
+    def summary(copies):
+        numbers = np.arange(copies) % 20  # each side misses another twentieth
+        sides = performance("new", numbers != 0, encoder="one"), performance("old", numbers != 1, encoder="one")
+        assessment = Assessment(*sides)
+        check = next(overall(assessment, GateSettings(tolerance=0.05)))
+        return summarise(assessment, check.outcome, [check])
+
+    assert "needs at least 20 copies, and has 10" in summary(10)
+    needed = int(re.search(r"needs about (\d+) copies, and has 40", summary(40))[1])
+    assert summary(needed // 2).startswith("Too little data") and summary(needed * 3 // 2).startswith("Passed")
 
 
 def simulated(loss, seed):

@@ -5,6 +5,7 @@ import html
 import json
 import os
 import sys
+from dataclasses import replace
 
 import httpx
 import numpy as np
@@ -13,10 +14,15 @@ from PIL import Image
 
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
-from copydetect.photos import decode
+from copydetect.index import build_shard
+from copydetect.photos import Entry, decode
 from copydetect.release import STARTER, Release
 from copydetect.release.encoder import Networks
+from copydetect.settings import Workspace
+from copydetect.settings.stores import IndexSettings
 from copydetect.training.fitting import FitReport, write_release
+from pipelines.gating.assessment import Assessment
+from pipelines.gating.checks import floors
 from pipelines.references import Artifact, Request
 from pipelines.servers.processes import HOST, Processes, free_port
 from pipelines.tracking.models import Models
@@ -58,19 +64,41 @@ def test_changing_only_the_flag_share_refits_the_champion_without_training(train
     from pipelines.stages.snapshot import choose
     from pipelines.stages.train import train
 
-    def trained_with(name, **parameters):
-        request = Request(photos=str(claims), preset="smoke", **parameters)
-        with open_run(trained, name) as run:
-            photos = choose(run, request)
-            return run, photos, train(run, photos, request), request
+    request = Request(photos=str(claims), preset="smoke", flag_share=0.01)
+    with open_run(trained, "refitted") as run:
+        photos = choose(run, request)
+        encoder = train(run, photos, request)
+        assert encoder.summary == "not trained: only the profile or the flag share is asked for"
+        candidate = Release.load(run.tracking.fetch(fit_mde(run, photos, encoder, request)))
+        with Detector.open(trained) as detector:
+            assert (candidate.encoder_id, candidate.card["flag_share"]) == (detector.release.encoder_id, 0.01)
+            assert candidate.id != detector.release.id
+            detector.make_live(Release.starter())  # which has no lineage of training
+    with open_run(trained, "profiled") as run:
+        assert train(run, photos, Request(preset="smoke", profile="default")).summary.startswith("not trained")
+    with open_run(trained, "tuned") as run:
+        assert train(run, photos, replace(request, steps=1)).summary.startswith("1 steps from encoder")
 
-    assert trained_with("tuned")[2].summary.startswith("2 steps from encoder")
-    run, photos, encoder, request = trained_with("refitted", flag_share=0.01)
-    assert encoder.summary == "not trained: only the profile or the flag share has changed"
-    candidate = Release.load(run.tracking.fetch(fit_mde(run, photos, encoder, request)))
-    with Detector.open(trained) as detector:
-        assert (candidate.encoder_id, candidate.card["flag_share"]) == (detector.release.encoder_id, 0.01)
-        assert candidate.id != detector.release.id
+
+def test_a_candidate_with_a_poor_index_is_stopped_by_the_replay(first, trained, rival, claims, monkeypatch):
+    from pipelines.stages.gate import replay
+
+    def blind(file, batches, sample, recall):
+        build_shard(file, (replace(batch, vectors=-batch.vectors) for batch in batches), -sample, recall)
+
+    monkeypatch.setattr("copydetect.detector.sharding.build_shard", blind)
+    monkeypatch.setattr("pipelines.gating.replay.INDEX_QUERIES", 6)
+    index = IndexSettings.model_construct(exact_up_to=50)
+    workspace = Workspace(trained.root, trained.settings.model_copy(update={"index": index}))
+    with Detector.open(trained) as detector:  # the champion's search stays exact
+        list(detector.add(Entry(file.name, file) for file in sorted((claims / "images").iterdir())))
+    with open_run(workspace, "replayed") as run, run.tracking.scratch() as scratch:
+        folder = run.tracking.download(Artifact(first.run.id, "evaluation"), scratch)
+        passed = Assessment.load(folder)
+        replace(passed, champion=replace(passed.candidate, release="another")).save(folder)
+        monkeypatch.setattr("pipelines.stages.gate.CHECKS", (floors,))
+        decision = replay(run, run.keep(rival.folder, "rival"), run.keep(folder, "evaluation"), Request(preset="smoke"))
+    assert decision.summary.startswith("Rejected: The index's recall is 0.")
 
 
 @pytest.fixture
@@ -93,8 +121,11 @@ def sabotage(tmp_path):
 def test_a_sabotaged_candidate_is_rejected_and_mlflow_still_serves_the_champion(
     first, trained, sabotage, claims, retrain, run, tmp_path
 ):
+    run("add", claims / "images" / "0000.jpg")
     before = status(run)
     attempt = retrain(trained, sabotage, photos=str(claims), start=str(STARTER))
+    with Detector.open(trained) as detector:
+        assert list(detector.archive.vectors.encoders()) == [detector.release.encoder_id]  # a loser embeds nothing
     assert (attempt.decision.outcome, attempt.version) == ("rejected", None)
     assert attempt.decision.summary.endswith("The champion stays live.")
     report = (attempt.run.tracking.fetch(Artifact(attempt.run.id, "gate")) / "report.html").read_text()

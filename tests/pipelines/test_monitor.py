@@ -1,13 +1,17 @@
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pytest
 
 from copydetect.archive import Decision, MatchFilter
 from copydetect.detector import Detector
 from copydetect.photos import Claim, Entry
 from copydetect.settings import Workspace
+from copydetect.settings.lifecycle import MonitorSettings
+from pipelines.datasets.dataset import REVIEWS_UNTIL
+from pipelines.references import Request
 from pipelines.stages import monitor
-from pipelines.stages.snapshot import LAST_RETRAINING
+from pipelines.stages.snapshot import choose
 from pipelines.tracking.runs import open_run
 
 
@@ -25,7 +29,7 @@ def test_new_customers_are_no_drift_but_a_new_kind_of_photo_is():
     assert monitor.separability(earlier, customers(rng, range(100, 110), shift=3)) is None
 
 
-def test_new_reviews_call_for_retraining_until_one_has_taken_them(trained, claims, monkeypatch):
+def test_new_reviews_call_for_a_refit_until_a_release_that_has_had_them_is_live(trained, claims, monkeypatch):
     monkeypatch.setenv("COPYDETECT_MONITOR__NEW_REVIEWS", "1")
     monkeypatch.setenv("COPYDETECT_MONITOR__MIN_RECALL", "0.1")
     monkeypatch.setattr(monitor, "FEWEST", 4)
@@ -37,14 +41,41 @@ def test_new_reviews_call_for_retraining_until_one_has_taken_them(trained, claim
         detector.archive.reviews.decide(match.id, Decision.CONFIRMED, "reviewer")
 
         due = monitor.measure(run)
-        assert due.retrain and due.summary.endswith("Retraining is due: there are enough new reviews.")
+        assert (due.retrain, due.steps) == (True, 0) and due.summary.endswith("there are enough new reviews.")
         logged = run.tracking.client.get_run(run.id).data.metrics
         assert (logged["monitor.flag_rate"], logged["monitor.agreement"]) == (0.25, 1)
         assert logged["monitor.recall"] >= 0.5
 
-        detector.archive.notes.set(LAST_RETRAINING, datetime.now(UTC).isoformat())
-        quiet = monitor.measure(run, now=datetime.now(UTC) + timedelta(days=30))
+        later = datetime.now(UTC) + timedelta(days=30)
+        choose(run, Request())  # a retraining that goes no further
+        assert monitor.measure(run, now=later).retrain
+        detector.make_live(detector.release, version="1", lineage={REVIEWS_UNTIL: run.tag(REVIEWS_UNTIL)})
+        quiet = monitor.measure(run, now=later)
         assert (quiet.retrain, quiet.summary) == (False, "new reviews 0. No retraining is due.")
+
+
+@pytest.mark.parametrize(
+    ("figures", "trained_lately", "expected"),
+    [
+        ({"drift": 0.9, "new_reviews": 500}, False, (True, "cpu", None)),
+        ({"recall": 0.5, "new_reviews": 0}, False, (True, "cpu", None)),
+        ({"drift": 0.9, "new_reviews": 500}, True, (True, "quick", 0)),
+        ({"drift": 0.9, "new_reviews": 0}, True, (False, "quick", None)),
+    ],
+)
+def test_drift_or_low_recall_calls_for_training_but_not_day_after_day(figures, trained_lately, expected):
+    health = monitor.remedy(figures, MonitorSettings(), trained_lately=trained_lately)
+    assert (health.retrain, health.preset, health.steps) == expected
+
+
+def test_drift_is_measured_against_a_bounded_spread_of_earlier_photos(bare, entry, monkeypatch):
+    monkeypatch.setattr(monitor, "_DRIFT_SAMPLE", 3)
+    with Detector.open(bare) as detector:
+        list(detector.add(entry(f"old{n}", 0) for n in range(9)))
+        since = datetime.now(UTC)
+        assert monitor._earlier(detector.archive, since) == []
+        list(detector.add([entry("new", 0)]))
+        assert [record.claim.claim for record in monitor._earlier(detector.archive, since)] == ["old0", "old3", "old6"]
 
 
 def test_the_retention_period_forgets_old_claims(configure, scenes):
