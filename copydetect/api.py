@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -172,7 +173,7 @@ def _sorted_out(
 
 
 def _comparison(found: Judgement, a: Part | None, b: Part | None, unread: str = "") -> Comparison:
-    more = place_fields(a) | place_fields(b, "reference_") | {"unread": unread}
+    more: dict[str, Any] = place_fields(a) | place_fields(b, "reference_") | {"unread": unread}
     return Comparison(
         found.verdict,
         found.score,
