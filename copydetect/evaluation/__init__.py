@@ -4,14 +4,14 @@
 """
 
 from copydetect.evaluation.benchmark import Benchmark, Query
-from copydetect.evaluation.bootstrap import Comparison, Finding, paired_bootstrap
+from copydetect.evaluation.bootstrap import Difference, Finding, paired_bootstrap
 from copydetect.evaluation.metrics import micro_ap, precision_recall, recall_at_precision
 from copydetect.evaluation.readers import read_benchmark
 from copydetect.evaluation.results import Evaluation, Figures, Outcome, Prediction
 
 __all__ = [
     "Benchmark",
-    "Comparison",
+    "Difference",
     "Evaluation",
     "Figures",
     "Finding",

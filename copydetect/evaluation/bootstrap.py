@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from copydetect.errors import CopydetectError
-from copydetect.evaluation.results import Evaluation, Pool
+from copydetect.evaluation.results import Evaluation, RankedPairs
 
 Measure = Literal["micro_ap", "recall_at_ten", "recall_at_flag_rate", "caught", "accused", "misled"]
 
@@ -24,7 +24,7 @@ class Finding(StrEnum):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Difference:
     """`low` and `high` bound the candidate's gain, which is positive when it is better, also for `accused`.
 
     `queries` counts those that the measure is a share of. With fewer than FEWEST_QUERIES the bounds are NaN.
@@ -49,7 +49,7 @@ def paired_bootstrap(
     flag_rate: float = 0.01,
     resamples: int = 1000,
     seed: int = 0,
-) -> Comparison:
+) -> Difference:
     """Draws the queries again and again, the same ones for both sides, and takes the interval of the gain.
 
     Better: the interval lies above 0. No worse: it rules out a loss of `tolerance`. Worse: it lies below 0 and
@@ -58,9 +58,9 @@ def paired_bootstrap(
     sides = [tuple(sorted(side.outcomes, key=lambda outcome: outcome.query)) for side in (candidate, champion)]
     if [(o.query, o.sources) for o in sides[0]] != [(o.query, o.sources) for o in sides[1]]:
         raise CopydetectError("the two evaluations have different queries: evaluate both on one benchmark")
-    ours, theirs = Pool(sides[0]), Pool(sides[1])
+    ours, theirs = RankedPairs(sides[0]), RankedPairs(sides[1])
 
-    def value(pool: Pool, times: np.ndarray) -> float:
+    def value(pool: RankedPairs, times: np.ndarray) -> float:
         if measure == "recall_at_flag_rate":
             return pool.recall_at_flag_rate(times, flag_rate)
         return float(getattr(pool, measure)(times))
@@ -69,7 +69,7 @@ def paired_bootstrap(
     values = value(ours, times), value(theirs, times)
     queries = int((ours.honest if measure == "accused" else ~ours.honest).sum())
     if queries < FEWEST_QUERIES or math.isnan(values[0]):
-        return Comparison(measure, *values, math.nan, math.nan, queries, Finding.TOO_LITTLE_DATA)
+        return Difference(measure, *values, math.nan, math.nan, queries, Finding.TOO_LITTLE_DATA)
 
     rng, gains = np.random.default_rng(seed), np.empty(resamples)
     # Reused and honest queries are drawn apart, because a benchmark fixes how many of each it has.
@@ -79,7 +79,7 @@ def paired_bootstrap(
         gains[n] = value(ours, times) - value(theirs, times)
     sign = -1 if measure in ("accused", "misled") else 1
     low, high = np.quantile(sign * gains, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
-    return Comparison(measure, *values, low, high, queries, _finding(low, high, tolerance))
+    return Difference(measure, *values, low, high, queries, _finding(low, high, tolerance))
 
 
 def _finding(low: float, high: float, tolerance: float) -> Finding:

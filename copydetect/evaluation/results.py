@@ -10,6 +10,7 @@ import numpy as np
 
 from copydetect.evaluation import metrics
 from copydetect.evaluation.metrics import share
+from copydetect.evaluation.proportion import Proportion
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Figures:
     misled: float  # reused queries flagged with a wrong source
 
 
-class Pool:
+class RankedPairs:
     """The scored pairs of all queries in rank order. Each measure takes `times` (Q,): how often each query counts."""
 
     def __init__(self, outcomes: tuple[Outcome, ...]) -> None:
@@ -69,7 +70,7 @@ class Pool:
         self.wrongly_flagged = np.isin(np.arange(len(outcomes)), self.query[self.flagged & ~self.right])
 
     def _recall(self, chosen: np.ndarray, times: np.ndarray) -> float:
-        return share(times[self.query[chosen]].sum(), times @ self.sources)
+        return Proportion(times[self.query[chosen]].sum(), times @ self.sources)
 
     def micro_ap(self, times: np.ndarray) -> float:
         return share(metrics.precision_at_hits(self.right.repeat(times[self.query])).sum(), times @ self.sources)
@@ -81,10 +82,10 @@ class Pool:
         return self._recall(self.right & self.flagged, times)
 
     def accused(self, times: np.ndarray) -> float:
-        return share(times @ (self.wrongly_flagged & self.honest), times @ self.honest)
+        return Proportion(times @ (self.wrongly_flagged & self.honest), times @ self.honest)
 
     def misled(self, times: np.ndarray) -> float:
-        return share(times @ (self.wrongly_flagged & ~self.honest), times @ ~self.honest)
+        return Proportion(times @ (self.wrongly_flagged & ~self.honest), times @ ~self.honest)
 
     def recall_at_flag_rate(self, times: np.ndarray, rate: float) -> float:
         honest = self.best[self.honest].repeat(times[self.honest])
@@ -113,8 +114,8 @@ class Evaluation:
         return sorted({outcome.category for outcome in self.outcomes} - {""})
 
     @cached_property
-    def pool(self) -> Pool:
-        return Pool(self.outcomes)
+    def pool(self) -> RankedPairs:
+        return RankedPairs(self.outcomes)
 
     def where(self, *, track: str | None = None, edit: str | None = None, category: str | None = None) -> "Evaluation":
         """The queries, reused and honest, that have all the given properties."""

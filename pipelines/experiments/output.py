@@ -11,6 +11,7 @@ from typing import Any
 from PIL import Image
 
 from copydetect.cli.console import note, plain, say
+from copydetect.evaluation.proportion import Proportion
 
 _HEADINGS = {
     "micro_ap": "µAP",
@@ -91,6 +92,9 @@ def _blank(value: object) -> bool:
 def _cell(value: object) -> str:
     if _blank(value):
         return "-"
+    if isinstance(value, Proportion):
+        low, high = value.interval
+        return f"{value:.3f} ({value.part:,}/{value.whole:,}, {low:.3f}–{high:.3f})"
     if isinstance(value, float):
         return f"{value:,.{3 if abs(value) < 10 else 1 if abs(value) < 100 else 0}f}"
     return f"{value:,}" if isinstance(value, int) else plain(str(value))

@@ -35,7 +35,7 @@ def test_distractors_join_the_references_and_a_broken_photo_stops_nothing(run, c
     about, _, title, heading, row = ran.out.splitlines()
     assert (about.split("; ")[-1], title) == ("references: 3", "Retrieval alone")
     assert heading.split()[-2:] == ["µAP", "R@P90"]
-    assert row.split() == ["strong", "2", "0", "0.500", "0.500", "0.500"]
+    assert row.split() == ["strong", "2", "0", "0.500", "(1/2,", "0.095–0.905)", "0.500", "0.500"]
 
 
 def test_the_archive_is_grown_with_variations_of_the_distractors(run, copydays, scenes):
