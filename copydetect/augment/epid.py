@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from copydetect.augment.epid_edits import light, table6
-from copydetect.augment.epid_plan import Corpus, Example, PlannedQuery, name_of, plan, token
+from copydetect.augment.epid_plan import PhotoSet, PlannedQuery, SourcePhoto, name_of, plan, token
 from copydetect.augment.tiers import edit
 from copydetect.errors import CopydetectError
 from copydetect.photos import decode
@@ -31,7 +31,7 @@ Tables = dict[str, list[list[str]]]
 
 
 def write_epid(
-    corpus: Corpus,
+    corpus: PhotoSet,
     kind: str,
     folder: Path,
     *,
@@ -82,7 +82,7 @@ def join_shards(parts: Sequence[Path], folder: Path) -> None:
 
 
 def _edited(
-    query: PlannedQuery, kind: str, rng: np.random.Generator, fillers: Sequence[Example]
+    query: PlannedQuery, kind: str, rng: np.random.Generator, fillers: Sequence[SourcePhoto]
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     pixels = decode(query.photo.path).pixels
     if kind == "difficult":

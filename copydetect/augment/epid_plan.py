@@ -11,7 +11,7 @@ from typing import Protocol
 from copydetect.errors import CopydetectError
 
 
-class Example(Protocol):
+class SourcePhoto(Protocol):
     @property
     def path(self) -> Path: ...
     @property
@@ -20,11 +20,11 @@ class Example(Protocol):
     def category(self) -> str: ...
 
 
-class Corpus(Protocol):
+class PhotoSet(Protocol):
     """What EPID reads of `copydetect.training.corpus.Corpus`, which lies a layer above."""
 
     @property
-    def examples(self) -> Sequence[Example]: ...
+    def examples(self) -> Sequence[SourcePhoto]: ...
     @property
     def copies(self) -> Sequence[tuple[Path, Path]]: ...
     @property
@@ -40,15 +40,15 @@ class PlannedQuery:
     `natural` marks the second photo of a labelled pair, and as many honest queries: EPID-easy leaves them unedited.
     """
 
-    photo: Example
-    source: Example | None
+    photo: SourcePhoto
+    source: SourcePhoto | None
     natural: bool
-    unknown: tuple[Example, ...] = ()
+    unknown: tuple[SourcePhoto, ...] = ()
 
 
 @dataclass(frozen=True)
-class Plan:
-    references: tuple[Example, ...]
+class EpidPlan:
+    references: tuple[SourcePhoto, ...]
     queries: tuple[PlannedQuery, ...]
 
 
@@ -57,17 +57,17 @@ def token(*parts: object) -> str:
     return hashlib.sha256("/".join(map(str, parts)).encode("utf-8", "surrogateescape")).hexdigest()[:12]
 
 
-def name_of(photo: Example) -> str:
+def name_of(photo: SourcePhoto) -> str:
     """The same wherever the dataset lies, and different for two files called IMG_0001.jpg."""
     return token(photo.group, *photo.path.parts[-2:])
 
 
-def _in_turn(groups: Iterable[list[Example]]) -> list[Example]:
+def _in_turn(groups: Iterable[list[SourcePhoto]]) -> list[SourcePhoto]:
     """The first photo of each group, then the second, so that no large group fills a capped set."""
     return [photo for photo in chain.from_iterable(zip_longest(*groups)) if photo is not None]
 
 
-def _groups(photos: list[Example], links: list[tuple[Example, Example]]) -> dict[str, list[Example]]:
+def _groups(photos: list[SourcePhoto], links: list[tuple[SourcePhoto, SourcePhoto]]) -> dict[str, list[SourcePhoto]]:
     """The photos of each group. Groups that a labelled pair links share one list."""
     groups = defaultdict(list)
     for photo in photos:
@@ -79,7 +79,7 @@ def _groups(photos: list[Example], links: list[tuple[Example, Example]]) -> dict
     return groups
 
 
-def plan(corpus: Corpus, *, seed: int, queries: int, references: int) -> Plan:
+def plan(corpus: PhotoSet, *, seed: int, queries: int, references: int) -> EpidPlan:
     """At most `queries` queries, half of them honest, and `references` references.
 
     An honest query's whole group stays out of the references. Labelled pairs make up to half of the reused queries,
@@ -90,7 +90,7 @@ def plan(corpus: Corpus, *, seed: int, queries: int, references: int) -> Plan:
     photos = sorted(corpus.examples, key=lambda photo: token(seed, name_of(photo)))
     by_path = {photo.path: photo for photo in photos}
 
-    def known(pairs: Iterable[tuple[Path, Path]]) -> list[tuple[Example, Example]]:
+    def known(pairs: Iterable[tuple[Path, Path]]) -> list[tuple[SourcePhoto, SourcePhoto]]:
         found = [(by_path[a], by_path[b]) for a, b in pairs if a != b and a in by_path and b in by_path]
         return sorted(found, key=lambda pair: token(seed, *map(name_of, pair)))
 
@@ -108,7 +108,7 @@ def plan(corpus: Corpus, *, seed: int, queries: int, references: int) -> Plan:
     honest, archive = _in_turn(distinct[:held_out])[: queries // 2], _in_turn(distinct[held_out:])
 
     room, eligible = min(queries - queries // 2, references), {photo.path for photo in archive}
-    pairs: list[tuple[Example, Example]] = []
+    pairs: list[tuple[SourcePhoto, SourcePhoto]] = []
     for a, b in labelled:
         if len(pairs) < room // 2 and {a.path, b.path} <= eligible:
             pairs.append((a, b))
@@ -122,4 +122,4 @@ def plan(corpus: Corpus, *, seed: int, queries: int, references: int) -> Plan:
         PlannedQuery(b, a, a is not b, tuple(m for m in groups[a.group] if m.path in paths and m is not a))
         for a, b in reused
     ]
-    return Plan(tuple(kept), (*planned, *(PlannedQuery(p, None, n < natural) for n, p in enumerate(honest))))
+    return EpidPlan(tuple(kept), (*planned, *(PlannedQuery(p, None, n < natural) for n, p in enumerate(honest))))

@@ -85,6 +85,13 @@ def _mounted(picture: Edited, share: float, grey: int) -> Edited:
     )
 
 
+def on_a_sheet(picture: Edited, rng: Rng, others: Others) -> Edited:
+    """With a white or a black margin, in front of a room."""
+    mounted = _mounted(picture, rng.uniform(0, 0.3), between(rng, 0, 40) if rng.random() < 0.5 else 255)
+    width, height = mounted.size
+    return mounted.pasted(_blurred(others(), width + 120, height + 120, between(rng, 8, 200)), 60, 60)
+
+
 def screen_photo(picture: Edited, rng: Rng, others: Others) -> Edited:
     width, height = picture.size
     frequency, angle = rng.uniform(0.1, 2.2), rng.uniform(0, np.pi)

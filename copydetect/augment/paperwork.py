@@ -106,10 +106,12 @@ def _fields(sheet: _Sheet, form: Rng, details: Rng) -> None:
 
 def _reference(sheet: _Sheet, form: Rng, details: Rng) -> None:
     """An order's number and perhaps a name or a date, often in grey."""
-    ink, scale = sheet.ink, form.uniform(0.6, 1)
-    sheet.ink = (grey := between(form, 90, 150), grey, grey) if form.random() < 0.5 else ink
-    for value in [2, *form.choice([0, 1, 3], between(form, 0, 2), replace=False).tolist()]:
-        sheet.text(sheet.margin, f"{_words(form, 1)} {_VALUES[value](details)}", scale=scale)
+    ink, scale = sheet.ink, form.uniform(0.5, 1)
+    sheet.ink = (grey := between(form, 90, 170), grey, grey) if form.random() < 0.6 else ink
+    serial = f"#{_digits(form, between(form, 0, 6))}{_digits(details, between(form, 4, 9))}"
+    for value in [2, *form.choice([0, 1, 1, 3], between(form, 0, 2), replace=False).tolist()]:
+        filled = serial if value == 2 and form.random() < 0.6 else _VALUES[value](details)
+        sheet.text(sheet.margin, f"{_words(form, 1)} {filled}", scale=scale)
         sheet.down(form.uniform(1.3, 2.2) * scale)
     sheet.ink = ink
 
@@ -286,7 +288,9 @@ def draw_sheet(form: int, details: int, pictures: Pictures, *, sparse: bool = Fa
     first, *others = [block for block, chance in blocks if rng.random() < chance]
     if rng.random() < 0.3 and len(others) > 2:
         others[1:] = [others[1:][number] for number in rng.permutation(len(others) - 1)]
-    for number, block in enumerate([first, *[_reference] * sparse, *others]):
+    place = form // len(STYLES) % 2
+    others[place:place] = [_reference] * sparse
+    for number, block in enumerate([first, *others]):
         own = details if block is _reference or not sparse else 0
         block(sheet, np.random.default_rng([6, form, number]), np.random.default_rng([7, form, own, number]))
         sheet.down(rng.uniform(0.3, 1 if receipt else 2.5))

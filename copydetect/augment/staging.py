@@ -84,9 +84,9 @@ def shoot(ground: np.ndarray, goods: np.ndarray, placing: Placing, rng: Rng, sid
     laid = cv2.warpPerspective(goods, between_quads(corners(*goods.shape[1::-1]), raised), size)
     cover = laid[..., 3].astype(np.float32) / 255
     shadow = cv2.blur(np.roll(cover, rng.integers(-9, 10, 2), (0, 1)), (between(rng, 5, 25),) * 2)
-    face = _lit(cv2.cvtColor(laid, cv2.COLOR_RGBA2RGB), rng, glare=rng.uniform(0, 130) * (rng.random() < 0.6))
+    face = lit(cv2.cvtColor(laid, cv2.COLOR_RGBA2RGB), rng, glare=rng.uniform(0, 130) * (rng.random() < 0.6))
     pixels = cv2.blendLinear(face, shade(pixels, 1 - rng.uniform(0.1, 0.6) * shadow), cover, 1 - cover)
-    return _exposed(_bent(pixels, rng, rng.uniform(0, 0.002)), rng)
+    return exposed(bent(pixels, rng, rng.uniform(0, 0.002)), rng)
 
 
 def second_shot(photo: np.ndarray, rng: Rng) -> np.ndarray:
@@ -104,7 +104,7 @@ def second_shot(photo: np.ndarray, rng: Rng) -> np.ndarray:
     points = project(between_quads(_CORNERS, seen), np.dstack([x, y]).reshape(-1, 2)).reshape(48, 48, 2) + parallax
     sources = cv2.resize(((points + 1) / 2 * (width, height)).astype(np.float32), (width, height))
     moved = cv2.remap(photo, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
-    return _exposed(_lit(moved, rng, glare=rng.uniform(0, 40)), rng)
+    return exposed(lit(moved, rng, glare=rng.uniform(0, 40)), rng)
 
 
 def scanned(sheet: np.ndarray, rng: Rng) -> np.ndarray:
@@ -115,7 +115,7 @@ def scanned(sheet: np.ndarray, rng: Rng) -> np.ndarray:
     page = cv2.copyMakeBorder(paper, *margins, cv2.BORDER_CONSTANT, value=lid)  # type: ignore[call-overload]
     size = page.shape[1::-1]
     askew = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), rng.normal(0, 0.8), 1)
-    page = _bent(cv2.warpAffine(page, askew, size, borderValue=lid), rng, rng.uniform(0, 0.001))
+    page = bent(cv2.warpAffine(page, askew, size, borderValue=lid), rng, rng.uniform(0, 0.001))
     fading = rng.uniform(0.6, 1) + 0.1 * clouds(rng, 9, 64)
     wear = cv2.resize(fading, size) + rng.uniform(0, 0.15) * rng.standard_normal(size[::-1], np.float32)
     return cv2.GaussianBlur(255 - shade(255 - page, wear), (0, 0), rng.uniform(0.3, 0.9))
@@ -124,11 +124,11 @@ def scanned(sheet: np.ndarray, rng: Rng) -> np.ndarray:
 def creased(sheet: np.ndarray, rng: Rng) -> np.ndarray:
     """A sheet that has been in a pocket, as RGBA goods."""
     folds = 0.93 + rng.uniform(0, 0.1) * np.tanh(4 * np.abs(clouds(rng, (between(rng, 3, 8), 4), 192))) - 0.05
-    paper = shade(_bent(sheet, rng, rng.uniform(0, 0.003)), cv2.resize(folds, sheet.shape[1::-1]))
+    paper = shade(bent(sheet, rng, rng.uniform(0, 0.003)), cv2.resize(folds, sheet.shape[1::-1]))
     return cv2.cvtColor(paper, cv2.COLOR_RGB2RGBA)
 
 
-def _bent(pixels: np.ndarray, rng: Rng, share: float) -> np.ndarray:
+def bent(pixels: np.ndarray, rng: Rng, share: float) -> np.ndarray:
     height, width = pixels.shape[:2]
     sources = cv2.resize(np.dstack([clouds(rng, 4, 32), clouds(rng, 4, 32)]) * (share * width), (width, height))
     sources[..., 0] += np.arange(width, dtype=np.float32)
@@ -136,14 +136,14 @@ def _bent(pixels: np.ndarray, rng: Rng, share: float) -> np.ndarray:
     return cv2.remap(pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
-def _lit(pixels: np.ndarray, rng: Rng, glare: float) -> np.ndarray:
+def lit(pixels: np.ndarray, rng: Rng, glare: float) -> np.ndarray:
     size = pixels.shape[1::-1]
     light = cv2.resize(rng.uniform(0.8, 1.05) + rng.uniform(0.02, 0.1) * clouds(rng, between(rng, 2, 5), 32), size)
     shine = (np.clip(clouds(rng, between(rng, 3, 9), 64) - 0.7, 0, 1.5) * glare).astype(np.uint8)
     return cv2.add(shade(pixels, light), cv2.cvtColor(cv2.resize(shine, size), cv2.COLOR_GRAY2RGB))
 
 
-def _exposed(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+def exposed(pixels: np.ndarray, rng: Rng) -> np.ndarray:
     """Each camera has its own white balance, curve, sharpness and noise."""
     warmth = rng.normal(0, 0.07)
     balance = np.array([1 + warmth, 1 + rng.normal(0, 0.02), 1 - warmth]) * rng.uniform(0.85, 1.12)

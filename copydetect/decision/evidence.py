@@ -21,7 +21,7 @@ COMMON, COMMON_SHARE = "common", "common_share"
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class MatchedViews:
     """A pair of views after matching and alignment, with the figures that came of it."""
 
     pairing: Pairing
@@ -40,7 +40,7 @@ class Match:
 class Evidence:
     """Neither `maps` nor `features` depends on the encoder, so one MDE can judge for any."""
 
-    match: Match
+    match: MatchedViews
     maps: Maps
     features: dict[str, float]
 
@@ -52,7 +52,7 @@ class Evidence:
 
 
 def evidence_of(
-    match: Match,
+    match: MatchedViews,
     subjects: tuple[Subject, Subject],
     common: Sequence[np.ndarray],
     local_features: LocalFeatures,

@@ -12,7 +12,7 @@ from cachetools import cached
 
 from copydetect.decision.agreement import agreement, strength
 from copydetect.decision.colours import colours
-from copydetect.decision.evidence import Evidence, Match, evidence_of
+from copydetect.decision.evidence import Evidence, MatchedViews, evidence_of
 from copydetect.decision.maps import LocalFeatures
 from copydetect.decision.spread import spread
 from copydetect.decision.verdicts import Subject
@@ -76,7 +76,7 @@ class Examiner:
             pool = self.ensemble.cheapest().pool(own(pairing.view, inverted), sketch, (pairing.turns,))
             return max(pool.support, int(pool.epipolar.sum())) >= cascade.inliers
 
-        def best_match(number: int) -> Match | None:
+        def best_match(number: int) -> MatchedViews | None:
             candidate, (likely, unlikely) = candidates[number], plans[number]
             tries = itertools.chain(
                 ((pairing, False) for pairing in likely),
@@ -95,7 +95,7 @@ class Examiner:
                     break
             return best
 
-        matches: list[Match | None] = list(share(best_match, range(len(candidates))))
+        matches: list[MatchedViews | None] = list(share(best_match, range(len(candidates))))
         # A candidate that has the query's inliers and not its pixels shows what in it is a product's or a page's.
         partial = {
             number: match.points
@@ -122,7 +122,7 @@ class Examiner:
 
     def _matched(
         self, pair: AlignedPair, pairing: Pairing, inner: tuple[np.ndarray, np.ndarray], exhaustive: bool
-    ) -> Match:
+    ) -> MatchedViews:
         a, b = pair.a, pair.b
         pool = self.ensemble.pool(a, b, (pairing.turns,), exhaustive=exhaustive)
         rough, agreed = self._rough(a, b, pool, pairing, inner)
@@ -145,7 +145,7 @@ class Examiner:
             **agreed,
             **spread(pool, a, b),
         }
-        return Match(pairing, replace(pair, homography=alignment.homography), pool, features, strength(agreed))
+        return MatchedViews(pairing, replace(pair, homography=alignment.homography), pool, features, strength(agreed))
 
     def _rough(
         self, a: View, b: View, pool: Pool, pairing: Pairing, inner: tuple[np.ndarray, np.ndarray]

@@ -37,7 +37,7 @@ class Calibration:
         return float(np.interp(expected - np.sqrt(expected), np.arange(len(self.scores) + 1), [*self.scores, 0]))
 
 
-class Decision(NamedTuple):
+class Classification(NamedTuple):
     """`kind` is None for a distinct pair that is probably of no one kind."""
 
     verdict: Verdict
@@ -69,12 +69,12 @@ class Mde:
         features = np.array([evidence.features[name] for name in self.network.features], np.float32)
         return self.network(torch.from_numpy(maps[None]), torch.from_numpy(features[None]))[0]
 
-    def decide(self, logits: torch.Tensor, claims: tuple[Claim, Claim]) -> Decision:
+    def decide(self, logits: torch.Tensor, claims: tuple[Claim, Claim]) -> Classification:
         odds, kinds = float(reuse_odds(logits)), list(Kind)
         if self.fields:
             odds += self.fields.shift(odds, *claims)
         if odds > self.threshold:
             kind = kinds[int(logits[:REUSE].argmax())]
-            return Decision(Verdict(kind), chance(odds), kind)
+            return Classification(Verdict(kind), chance(odds), kind)
         probable = [kind for kind, share in zip(kinds[REUSE:], logits.softmax(0)[REUSE:], strict=True) if share > 0.5]
-        return Decision(Verdict.DISTINCT, chance(odds), next(iter(probable), None))
+        return Classification(Verdict.DISTINCT, chance(odds), next(iter(probable), None))

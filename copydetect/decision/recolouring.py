@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.polynomial.legendre import legvander2d
 
-Sample = tuple[np.ndarray, np.ndarray]  # rows and columns
+Spots = tuple[np.ndarray, np.ndarray]  # rows and columns
 
 _BLOWN = 253  # a level that may have been clipped
 _FIELD = 24  # points a side at which the light is worked out
@@ -27,7 +27,7 @@ class Recolouring:
     error: float
 
     @classmethod
-    def fit(cls, source: np.ndarray, target: np.ndarray, sample: Sample) -> Self:
+    def fit(cls, source: np.ndarray, target: np.ndarray, sample: Spots) -> Self:
         """From uint8 (H, W, 3) to another. What it can't explain, such as a painted stain, has no say."""
         colours, wanted = source[sample] / 128 - 1, target[sample].astype(float)
         light, squares = _fields(*sample, source.shape), colours * colours
@@ -37,9 +37,9 @@ class Recolouring:
         errors = np.linalg.norm(_levelled(source[sample], wanted) - wanted, axis=1)
         for stiffness in _STIFFNESS:
             # Geman and McClure's weights, at three times the usual error
-            trusted = terms.T * (unclipped / (1 + (errors / (3 * np.median(errors) + 3)) ** 2) ** 2)
+            weighted = terms.T * (unclipped / (1 + (errors / (3 * np.median(errors) + 3)) ** 2) ** 2)
             ridge = stiffness * _BENDS + 1e-4 * np.eye(len(_BENDS))
-            weights = np.linalg.solve(trusted @ terms + ridge, trusted @ wanted)
+            weights = np.linalg.solve(weighted @ terms + ridge, weighted @ wanted)
             errors = np.linalg.norm((terms @ weights).clip(0, 255) - wanted, axis=1)
         return cls(weights, float(errors.mean() / (np.linalg.norm(wanted.std(0)) + 1)))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from copydetect.decision.recolouring import Recolouring, Sample
+from copydetect.decision.recolouring import Recolouring, Spots
 from copydetect.decision.registration import Registered
 
 _GRAIN = 0.7  # pixels; finer detail than this doesn't survive resampling
@@ -126,7 +126,7 @@ def _tone_curve(levels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return (powers @ np.linalg.lstsq(powers[levels], wanted, rcond=None)[0]).clip(0, 255).round().astype(np.uint8)
 
 
-def _sample(shared: np.ndarray, count: int) -> Sample:
+def _sample(shared: np.ndarray, count: int) -> Spots:
     """Up to `count` shared pixels: the same each time, and in no step with JPEG's blocks."""
     draws = np.random.default_rng(0).random((2, int(count * shared.size / np.count_nonzero(shared))))
     rows, columns = (draws * np.array(shared.shape)[:, None]).astype(int)

@@ -24,12 +24,12 @@ def register(boxes: np.ndarray, matches: np.ndarray, weights: np.ndarray, counts
     scales = by_sheet(matches[:, 2] - matches[:, 0]) / widths
     prior = by_sheet(weights, 0) * ((scales > _SCALES[0]) & (scales < _SCALES[1]))
 
-    trust = inliers = prior * _consensus(start, end, scales, prior)
+    weights = inliers = prior * _consensus(start, end, scales, prior)
     for refit in range(_REFITS):
-        scale, shift = _least_squares(start, end, widths, scales, trust)
+        scale, shift = _least_squares(start, end, widths, scales, weights)
         errors = np.abs(scale * start + shift - end) + np.abs(scales - scale) * widths / 2
         # Once the fit is close, the pairs that one hypothesis was too rough for may join it.
-        trust = prior / (1 + errors**2) ** 2 if refit else inliers / (1 + errors**2)
+        weights = prior / (1 + errors**2) ** 2 if refit else inliers / (1 + errors**2)
     shifts = np.repeat(np.hstack([shift.real, shift.imag] * 2), counts, axis=0)
     return (boxes * np.repeat(scale, counts, axis=0) + shifts).astype(np.float32)
 

@@ -15,12 +15,12 @@ from copydetect.training.corpus import Corpus
 from copydetect.training.pictures import edited, read, shaken
 from copydetect.training.recipe import Recipe
 
-_KNOT = 4
+_CLUSTER = 4
 # Of the duplicates. A crop moves an embedding further than any other edit, so it gets more than its share.
 _CROPPED = 0.3
 
 
-class Batch(NamedTuple):
+class TripletBatch(NamedTuple):
     """This process's (n, side, side, 3) views, and (N, N) masks over the anchors of all processes."""
 
     anchors: np.ndarray
@@ -37,7 +37,7 @@ def _partners(pairs: list[tuple[int, int]]) -> dict[int, list[int]]:
     return dict(partners)
 
 
-class Batches(torch.utils.data.Dataset[Batch]):
+class Batches(torch.utils.data.Dataset[TripletBatch]):
     """Batch number `step` depends on the seed and the step alone, so resumed and shared runs see the same data."""
 
     def __init__(self, corpus: Corpus, kinds: list[str], recipe: Recipe, rank: int = 0, processes: int = 1) -> None:
@@ -60,14 +60,14 @@ class Batches(torch.utils.data.Dataset[Batch]):
             first = int(rng.integers(len(self.kinds)))
             # One customer's goods of one kind share a floor too, which makes them the hardest look-alikes.
             circle = self.circles[self.kinds[first], self.corpus.examples[first].customer]
-            if len(circle) < 2 * _KNOT or rng.random() < 0.3:
+            if len(circle) < 2 * _CLUSTER or rng.random() < 0.3:
                 circle = self.circles[self.kinds[first], None]
-            knot = [
+            cluster = [
                 first,
                 *self.rejected.get(first, [])[:2],
-                *(circle[i] for i in rng.integers(len(circle), size=_KNOT)),
+                *(circle[i] for i in rng.integers(len(circle), size=_CLUSTER)),
             ]
-            chosen += list(dict.fromkeys(knot))[:_KNOT]
+            chosen += list(dict.fromkeys(cluster))[:_CLUSTER]
         return chosen[: self.recipe.batch]
 
     def masks(self, chosen: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -80,16 +80,16 @@ class Batches(torch.utils.data.Dataset[Batch]):
         related = same(self.groups) | (same(self.shoots) & (self.shoots[chosen] != "")) | linked(self.positives)
         return ~related, same(self.kinds) | linked(self.rejected)
 
-    def __getitem__(self, step: int) -> Batch:
+    def __getitem__(self, step: int) -> TripletBatch:
         chosen = self.anchors(step)
 
         def stream(*key: int) -> Rng:
             return np.random.default_rng([self.recipe.seed, step, *key])
 
-        # A knot shares its disguise, or its photos would no longer look alike.
-        pairs = [self._pair(chosen[slot], stream(slot + 1), stream(slot // _KNOT + 1, 1)) for slot in self.slots]
+        # A cluster shares its disguise, or its photos would no longer look alike.
+        pairs = [self._pair(chosen[slot], stream(slot + 1), stream(slot // _CLUSTER + 1, 1)) for slot in self.slots]
         anchors, duplicates = (np.stack(views) for views in zip(*pairs, strict=True))
-        return Batch(anchors, duplicates, *self.masks(chosen))
+        return TripletBatch(anchors, duplicates, *self.masks(chosen))
 
     def _pair(self, number: int, rng: Rng, disguise: Rng) -> tuple[np.ndarray, np.ndarray]:
         source = other = read(self.corpus.examples[number].path)

@@ -19,14 +19,15 @@ from copydetect.release.encoder import Encoder
 from copydetect.training.corpus import Corpus, Example
 from copydetect.training.families import Studio
 from copydetect.training.samples import DISTINCT, REUSED, Label
-from copydetect.training.trials import Query
+from copydetect.training.trials import Labelled, TrialQuery
 
 # Of a real photo's wrong candidates, so many of the nearest are examined, and up to twice as many with this margin.
 _HARD_NEGATIVES, _MARGIN = 2, 0.08
+_RELATIVES = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class TrainingCase:
     """`maps` is float16 (len(names[0]), CELLS, CELLS), and `features` float32 (len(names[1]),).
 
     `query` tells one query's candidates from another's. `glance` is what the screen read, if retrieval listed the pair.
@@ -46,38 +47,47 @@ class Case:
         return self.label <= REUSED
 
 
-def case_of(evidence: Evidence, label: Label, **about: Any) -> Case:
+def case_of(evidence: Evidence, label: Label, **about: Any) -> TrainingCase:
     maps, features = (tuple(sorted(named)) for named in (evidence.maps, evidence.features))
     stacked = np.stack([evidence.maps[name] for name in maps]).astype(np.float16)
     values = np.array([evidence.features[name] for name in features], np.float32)
-    return Case((maps, features), stacked, values, label, **about)
+    return TrainingCase((maps, features), stacked, values, label, **about)
 
 
-def gather(queries: Iterable[Query], screen: Screen, examiner: Examiner) -> Iterator[Case]:
-    """A query's relatives and its hardest negatives. Every fourth is examined exhaustively, as `compare` would."""
+def gather(queries: Iterable[TrialQuery], screen: Screen, examiner: Examiner) -> Iterator[TrainingCase]:
+    """Each query's sources, its nearest relatives, and its hardest negatives."""
     for query in queries:
-        number = query.number
-        related = {one.subject.digest: one for one in query.relatives}
+        ranks = {one.subject.digest: rank for rank, one in enumerate(query.retrieved)}
+        relatives = sorted(
+            query.relatives,
+            key=lambda one: (not REUSED & (one.label or DISTINCT), ranks.get(one.subject.digest, len(ranks))),
+        )
+        related = {one.subject.digest for one in query.relatives}
         wrong = [one for one in query.retrieved if one.label and one.subject.digest not in related]
-        most = 2 * _HARD_NEGATIVES if query.honest else int(query.origin.real or number % 4 == 0)
+        most = 2 * _HARD_NEGATIVES if query.honest else int(query.origin.real or query.number % 4 == 0)
         hard = [one for rank, one in enumerate(wrong[:most]) if rank < _HARD_NEGATIVES or one.similarity >= _MARGIN]
-        listed = [one.subject for one in query.retrieved]
-        glances = screen.glances(query.subject.description, [one.description for one in listed])
-        glanced = {one.digest: own[0].features for one, own in zip(listed, glances, strict=True)}
-        chosen = [*related.values(), *hard]
-        others = [one.subject for one in chosen]
-        plans = [
-            Plan([glance.pairing for glance in own])
-            for own in screen.glances(query.subject.description, [one.description for one in others])
-        ]
-        examined = examiner.examine(query.subject, others, plans, exhaustive=number % 4 == 1)
-        for one, evidence in zip(chosen, examined, strict=True):
-            assert evidence and one.label
-            glance = glanced.get(one.subject.digest)
-            yield case_of(evidence, one.label, query=query.subject.digest, honest=query.honest, glance=glance)
+        yield from cases_of(query, [*relatives[:_RELATIVES], *hard], screen, examiner)
 
 
-def best_honest_odds(cases: Sequence[Case], odds: Iterable[float]) -> list[float]:
+def cases_of(
+    query: TrialQuery, chosen: Sequence[Labelled], screen: Screen, examiner: Examiner
+) -> Iterator[TrainingCase]:
+    """Every fourth query is examined exhaustively, as `compare` would."""
+    listed = {one.subject.digest: one.subject for one in query.retrieved}
+    subjects = {one.subject.digest: one.subject for one in chosen} | listed
+    glances = screen.glances(query.subject.description, [one.description for one in subjects.values()])
+    glanced = dict(zip(subjects, glances, strict=True))
+    digests = [one.subject.digest for one in chosen]
+    plans = [Plan([glance.pairing for glance in glanced[digest]]) for digest in digests]
+    others = [subjects[digest] for digest in digests]
+    examined = examiner.examine(query.subject, others, plans, exhaustive=query.number % 4 == 1)
+    for one, digest, evidence in zip(chosen, digests, examined, strict=True):
+        assert evidence and one.label
+        glance = glanced[digest][0].features if digest in listed else None
+        yield case_of(evidence, one.label, query=query.subject.digest, honest=query.honest, glance=glance)
+
+
+def best_honest_odds(cases: Sequence[TrainingCase], odds: Iterable[float]) -> list[float]:
     """For each honest query, the highest log odds among its candidates."""
     best: dict[str, float] = {}
     for case, own in zip(cases, odds, strict=True):
@@ -106,7 +116,7 @@ def gather_pairs(
     screen: Screen,
     examiner: Examiner,
     studio: Studio | None = None,
-) -> Iterator[Case]:
+) -> Iterator[TrainingCase]:
     """With a `studio`, the second of each pair is edited, which makes more of a few real pairs."""
     for a, b, label in pairs:
         photos = [decode(a.path), decode(b.path)]

@@ -12,7 +12,7 @@ from copydetect.embedding.network import Architecture, EmbeddingNetwork
 from copydetect.embedding.restore import prepare
 from copydetect.errors import CopydetectError
 from copydetect.locator.quads import corners, straighten
-from copydetect.training.batches import Batch, Batches
+from copydetect.training.batches import Batches, TripletBatch
 from copydetect.training.corpus import Corpus
 from copydetect.training.loop import Log, Schedule, Team, optimise
 from copydetect.training.loss import contrastive, dual_triplet
@@ -78,7 +78,7 @@ def train_embedding(
             f"A batch of {recipe.batch} can't be shared by {team.size} processes: use a number that divides it."
         )
 
-    def losses(shared: nn.Module, batch: Batch) -> dict[str, torch.Tensor]:
+    def losses(shared: nn.Module, batch: TripletBatch) -> dict[str, torch.Tensor]:
         views = torch.cat([as_batch(batch.anchors, team.device), as_batch(batch.duplicates, team.device)])
         anchors, duplicates = (team.gather(half) for half in shared(views).chunk(2))
         negative, alike = (torch.as_tensor(mask, device=team.device) for mask in (batch.negative, batch.alike))

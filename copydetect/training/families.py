@@ -9,7 +9,18 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from copydetect.augment import TIERS, Edited, everyday, frames, goods, paperwork, screenshots, staging, table6
+from copydetect.augment import (
+    TIERS,
+    Edited,
+    everyday,
+    frames,
+    goods,
+    paperwork,
+    recapture,
+    screenshots,
+    staging,
+    table6,
+)
 from copydetect.augment.canvas import Edit, Rng, between
 from copydetect.augment.tiers import apply, choose
 from copydetect.training.corpus import Corpus, Example
@@ -29,6 +40,8 @@ _PAPER_EDITS: dict[Edit, float] = {
     screenshots.screenshot: 0.1,
     frames.screen_photo: 0.05,
 }
+_SIBLINGS = 8
+_SIBLING_EDITS: dict[Edit, float] = {everyday.trim: 0.5, everyday.markup: 0.4, everyday.forward: 0.6}
 _TEMPLATES: tuple[Edit, ...] = (
     *[screenshots.page_with_adverts] * 4,
     *[screenshots.screenshot] * 2,
@@ -151,6 +164,22 @@ def sheets(studio: Studio, example: Example) -> Iterator[Sample]:
         yield Sample(studio.applied(pixels, studio.some(_PAPER_EDITS) * studio.chance(0.6)), origin, query=True)
 
 
+def siblings(studio: Studio, example: Example) -> Iterator[Sample]:
+    """Many files of one form that differ in little, so that retrieval finds an honest sheet's nearest."""
+    form = studio.seed()
+    while paperwork.style_of(form) not in ("app", "invoice") and studio.chance(0.8):
+        form += 1
+    sparse = studio.chance(0.85)
+
+    def sheet(number: int, query: bool) -> Sample:
+        pixels = paperwork.draw_sheet(form, number, studio.prop, sparse=sparse)
+        edits = studio.some(_SIBLING_EDITS if query else {everyday.forward: 0.1})
+        return Sample(studio.applied(pixels, edits), Origin(f"form {form} {number}", form=str(form)), query)
+
+    yield from (sheet(number, query=False) for number in range(_SIBLINGS))
+    yield from (sheet(number, query=True) for number in range(_SIBLINGS - 3, _SIBLINGS + 3))
+
+
 def pages(studio: Studio, example: Example) -> Iterator[Sample]:
     """Photos in one page, under one stamp or on one screen."""
     template, seed = _TEMPLATES[between(studio.rng, 0, len(_TEMPLATES) - 1)], studio.seed()
@@ -164,8 +193,8 @@ def pages(studio: Studio, example: Example) -> Iterator[Sample]:
         return step.pixels
 
     def worn(pixels: np.ndarray) -> np.ndarray:
-        edits: dict[Edit, float] = {table6.jitter: 0.3, table6.quality: 0.3, table6.opacity: 0.3, table6.cutout: 0.3}
-        return studio.applied(pixels, studio.some(edits))
+        edits = table6.jitter, table6.noise, table6.quality, table6.opacity, table6.cutout
+        return studio.applied(pixels, studio.some(dict.fromkeys(edits, studio.rng.uniform(0.1, 0.7))))
 
     def sent(pixels: np.ndarray) -> np.ndarray:
         return studio.applied(
@@ -173,11 +202,11 @@ def pages(studio: Studio, example: Example) -> Iterator[Sample]:
         )
 
     origin = replace(origin_of(example), frame=frame)
-    yield Sample(framed(photo), origin)
+    yield Sample(framed(worn(photo) if studio.chance(0.3) else photo), origin)
     for number in range(2):
         yield Sample(sent(framed(worn(studio.prop()))), Origin(f"{frame} {number}", frame=frame), query=True)
     copies = framed(worn(photo)), framed(photo, adverts=2), framed(photo, studio.seed()), studio.edited(photo)
-    yield Sample(sent(copies[between(studio.rng, 0, 3)]), origin, query=True)
+    yield Sample(sent(copies[(0, 1, 1, 2, 3)[between(studio.rng, 0, 4)]]), origin, query=True)
 
 
 def moved_camera(studio: Studio, example: Example) -> Iterator[Sample]:
@@ -199,13 +228,28 @@ def recaptured(studio: Studio, example: Example) -> Iterator[Sample]:
         yield Sample(studio.applied(shot, studio.some({everyday.crop: 0.3, everyday.blur: 0.2})), origin, query=True)
 
 
+def recaptured_closely(studio: Studio, example: Example) -> Iterator[Sample]:
+    """A photo on a screen or a print that nearly fills the frame."""
+    rng, photo, origin = studio.rng, read(example.path), origin_of(example)
+
+    def shot(pixels: np.ndarray) -> np.ndarray:
+        screen = studio.chance(0.6)
+        mount = screenshots.screenshot if screen and studio.chance(0.25) else frames.on_a_sheet
+        page = mount(Edited.of(pixels), rng, studio.prop)
+        shown = (
+            recapture.on_a_screen(page.pixels, studio.prop(), rng) if screen else recapture.on_paper(page.pixels, rng)
+        )
+        return recapture.shot_closely(shown, page.quads[0], rng)
+
+    yield from (Sample(shot(photo), origin, query=True, honest=studio.chance(0.25)) for _ in range(3))
+
+
 def defaced(studio: Studio, example: Example) -> Iterator[Sample]:
-    """Copies of which little is left alone."""
-    photo, origin = read(example.path), replace(origin_of(example), capture=f"defaced {studio.seed()}")
-    yield Sample(photo, origin)
+    """Pictures of which little is left alone: a few copies, and more honest photos."""
+    photo, origin = read(example.path), origin_of(example)
     marks = studio.some({everyday.stain: 0.5, everyday.crop: 0.4, everyday.watermark: 0.3, frames.screen_photo: 0.4})
     for steps in ([everyday.markup, *marks], choose(studio.rng, TIERS[:3]), choose(studio.rng, TIERS[:3])):
-        yield Sample(studio.applied(photo, steps), origin, query=True)
+        yield Sample(studio.applied(photo, steps), origin, query=True, honest=studio.chance(0.65))
 
 
 Family = Callable[[Studio, Example], Iterator[Sample]]
@@ -217,4 +261,12 @@ FAMILIES: dict[Family, float] = {
     moved_camera: 0.06,
     recaptured: 0.06,
     defaced: 0.06,
+}
+# The likenesses on which a network that has learnt from `FAMILIES` still errs.
+HARD_FAMILIES: dict[Family, float] = {
+    siblings: 0.5,
+    pages: 0.6,
+    recaptured_closely: 0.6,
+    printed_goods: 0.15,
+    defaced: 0.6,
 }

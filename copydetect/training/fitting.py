@@ -21,7 +21,7 @@ from copydetect.release import files
 from copydetect.release.encoder import Encoder
 from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
-from copydetect.training.cases import Case, best_honest_odds, gather, gather_pairs, labelled_pairs
+from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, labelled_pairs
 from copydetect.training.corpus import Corpus
 from copydetect.training.families import FAMILIES
 from copydetect.training.pair_network import described, refitted_head
@@ -75,7 +75,7 @@ def fit_mde(
 
 
 def refit(
-    start: Verifier, drawn: Sequence[Case], labelled: Sequence[Case], flag_share: float
+    start: Verifier, drawn: Sequence[TrainingCase], labelled: Sequence[TrainingCase], flag_share: float
 ) -> tuple[Verifier, FitReport]:
     """All cases train the last layer. Only drawn honest queries, each held out in its turn, set the threshold."""
     reused = np.array([case.reused for case in drawn], bool)

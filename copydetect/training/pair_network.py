@@ -10,16 +10,16 @@ from torch import nn
 
 from copydetect.decision.evidence import COMMON, COMMON_SHARE
 from copydetect.decision.network import Kind, PairNetwork, reuse_odds
-from copydetect.training.cases import Case
+from copydetect.training.cases import TrainingCase
 from copydetect.training.loop import Log, Schedule, Team, optimise
 
-Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # maps, features, and the kinds that each label allows
+CaseBatch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # maps, features, and the kinds that each label allows
 _BATCH, _LEARNING_RATE = 64, 3e-3
 # Of the weights' squared distance from the champion's, against a sum of losses: a few dozen cases move them little.
 _KEEPING = 3.0
 
 
-def as_batch(cases: Sequence[Case], network: PairNetwork) -> Batch:
+def as_batch(cases: Sequence[TrainingCase], network: PairNetwork) -> CaseBatch:
     maps, features = (
         [names.index(name) for name in wanted]
         for names, wanted in zip(cases[0].names, (network.maps, network.features), strict=True)
@@ -37,13 +37,13 @@ def losses(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
     return of_kind / 2 + nn.functional.softplus(reuse_odds(logits) * torch.where(reuse_odds(allowed * 99.0) > 0, -1, 1))
 
 
-class Batches(torch.utils.data.Dataset[Batch]):
+class CaseBatches(torch.utils.data.Dataset[CaseBatch]):
     """Turned and mirrored at random. Half of the pairs lose what the archive showed, as `compare` has none."""
 
-    def __init__(self, cases: Sequence[Case], network: PairNetwork, seed: int) -> None:
+    def __init__(self, cases: Sequence[TrainingCase], network: PairNetwork, seed: int) -> None:
         self._cases, self._network, self._seed = cases, network, seed
 
-    def __getitem__(self, step: int) -> Batch:
+    def __getitem__(self, step: int) -> CaseBatch:
         rng, network = np.random.default_rng([self._seed, step]), self._network
         maps, features, allowed = as_batch(
             [self._cases[n] for n in rng.integers(len(self._cases), size=_BATCH)], network
@@ -59,26 +59,31 @@ class Batches(torch.utils.data.Dataset[Batch]):
 
 
 def train_network(
-    cases: Sequence[Case], steps: int, checkpoint: Path, team: Team, log: Log, seed: int = 0
+    cases: Sequence[TrainingCase], steps: int, checkpoint: Path, team: Team, log: Log, seed: int = 0
 ) -> PairNetwork:
     torch.manual_seed(seed)
     network = PairNetwork(*cases[0].names)
     features = torch.from_numpy(np.stack([case.features for case in cases]))
     network.centre, network.scale = features.mean(0), features.std(0) + 0.05
 
-    def terms(network: nn.Module, batch: Batch) -> dict[str, torch.Tensor]:
+    def terms(network: nn.Module, batch: CaseBatch) -> dict[str, torch.Tensor]:
         maps, features, allowed = (part.to(team.device) for part in batch)
         logits = network(maps.contiguous(memory_format=torch.channels_last), features).float()
         return {"pair_loss": losses(logits, allowed).mean()}
 
     optimise(
-        network, Batches(cases, network, seed), terms, Schedule(steps, _LEARNING_RATE, checkpoint, 500, 0), team, log
+        network,
+        CaseBatches(cases, network, seed),
+        terms,
+        Schedule(steps, _LEARNING_RATE, checkpoint, 500, 0),
+        team,
+        log,
     )
     return network.cpu()
 
 
 @torch.no_grad()
-def described(network: PairNetwork, cases: Sequence[Case]) -> tuple[torch.Tensor, torch.Tensor]:
+def described(network: PairNetwork, cases: Sequence[TrainingCase]) -> tuple[torch.Tensor, torch.Tensor]:
     """What the last layer reads for each case, and the kinds that its label allows."""
     batches = (as_batch(cases[first : first + _BATCH], network) for first in range(0, len(cases), _BATCH))
     found = [(network.describe(maps, features), allowed) for maps, features, allowed in batches]

@@ -28,11 +28,14 @@ class Origin:
     form: str = ""
     frame: str = ""
     real: bool = False  # if so, a shared product or place is only what the claim's fields suggest
+    stated: tuple[tuple[str, Label], ...] = ()  # other captures, each with the truth that was stated of the pair
 
     def label(self, other: "Origin") -> Label | None:
         def shared(name: str) -> bool:
             return bool(getattr(self, name)) and getattr(self, name) == getattr(other, name)
 
+        if label := dict(self.stated).get(other.capture):
+            return label
         if shared("capture"):
             return frozenset({Kind.COPY})
         if shared("scene"):

@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from copydetect.decision.fields import FieldModel, field_features
-from copydetect.training.cases import Case
+from copydetect.training.cases import TrainingCase
 
 FEWEST_REVIEWS = 20
 
 
-def fit_fields(reviewed: Sequence[Case], image_odds: np.ndarray) -> tuple[FieldModel | None, str]:
+def fit_fields(reviewed: Sequence[TrainingCase], image_odds: np.ndarray) -> tuple[FieldModel | None, str]:
     """The model, if there is enough to learn one from, and a sentence that says which it is."""
     fields = [field_features(*case.claims) for case in reviewed]
     known, reused = np.array([any(row.values()) for row in fields], bool), np.array([c.reused for c in reviewed], bool)

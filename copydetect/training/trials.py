@@ -34,7 +34,7 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class Query:
+class TrialQuery:
     """`retrieved` is the detector's list. `relatives` are the references of its own family, listed or not."""
 
     number: int
@@ -46,11 +46,17 @@ class Query:
 
 
 def draw_trial(
-    corpus: Corpus, queries: int, seed: int, families: Mapping[Family, float] = FAMILIES, props: Corpus | None = None
+    corpus: Corpus,
+    queries: int,
+    seed: int,
+    families: Mapping[Family, float] = FAMILIES,
+    props: Corpus | None = None,
+    references: int | None = None,
 ) -> Iterator[Sample]:
     """Half of the `queries` reuse a photo of the archive, and the honest half is edited alike, or not at all.
 
     The `families` bring references and queries of their own. Without `props`, a third of the corpus serves as those.
+    The archive holds as many real photos as there are queries, or else so many `references`.
     """
     rng = np.random.default_rng(seed)
     groups = defaultdict(list)
@@ -59,7 +65,7 @@ def draw_trial(
     # By customer, so that photos on one floor meet in the archive.
     order = sorted(groups.values(), key=lambda group: _shuffled(seed, group[0].customer or group[0].group))
     spare = 0 if props else -(-len(order) // 3) * (len(order) > 1)
-    held = [example for group in order[spare:] for example in group[:_PER_GROUP]][:queries]
+    held = [example for group in order[spare:] for example in group[:_PER_GROUP]][: references or queries]
     studio = Studio(rng, props or Corpus(tuple(example for group in order[:spare] or order for example in group)))
 
     def any_held() -> Example:
@@ -79,7 +85,7 @@ def _shuffled(seed: int, name: str) -> float:
     return float(np.random.default_rng([seed, *name.encode()]).random())
 
 
-def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None = None) -> Iterator[Query]:
+def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None = None) -> Iterator[TrialQuery]:
     """Each query's files last until the trial's end."""
     rng = np.random.default_rng(0)
     origins: dict[str, Origin] = {}
@@ -126,7 +132,7 @@ def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None =
                 if not honest and (label := origin.label(origins[name])) and _is_drawn(label)
             )
             subject = Subject(entry.id, found.query, partial(decode, entry.source))
-            yield Query(number, subject, origin, honest, listed, relatives)
+            yield TrialQuery(number, subject, origin, honest, listed, relatives)
 
 
 def _is_drawn(label: Label) -> bool:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from scipy.stats import binomtest
 
 from copydetect.evaluation import Evaluation, Finding, paired_bootstrap
-from copydetect.evaluation.bootstrap import FEWEST_QUERIES, Comparison, Measure
+from copydetect.evaluation.bootstrap import FEWEST_QUERIES, Difference, Measure
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment
 
@@ -173,7 +173,7 @@ def _paired(
     return Check(name, found.candidate, f"the champion's {found.champion:.3f}", found.finding, outcome, interval, needs)
 
 
-def _needs(found: Comparison, tolerance: float) -> str:
+def _needs(found: Difference, tolerance: float) -> str:
     """An interval narrows with the root of the queries, until it rules out a loss of `tolerance` or shows a loss."""
     has = f"{'honest queries' if found.measure == 'accused' else 'copies'}, and has {found.queries:,}"
     if math.isnan(found.low):

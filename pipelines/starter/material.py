@@ -54,14 +54,18 @@ class Material:
             for row in _rows(Path(__file__).with_name("pairs.csv"))
         ]
 
-    def trial(self, seed: int, size: int, *, held_out: bool) -> tuple[Corpus, Corpus]:
-        """About `size` references, in runs of one sender's so that look-alikes meet, and props apart from them."""
-        rng = np.random.default_rng(seed)
-        own = [
+    def claims(self, *, held_out: bool) -> list[Example]:
+        """The photos whose senders and shoots are known."""
+        return [
             Example(self.photos / row["photo"], row["shoot"] or row["photo"], row["customer"], row["product"])
             for row in _rows(self.photos / "manifest.csv")
             if _is_held_out(row["customer"] or row["shoot"] or row["photo"]) == held_out
         ]
+
+    def trial(self, seed: int, size: int, *, held_out: bool) -> tuple[Corpus, Corpus]:
+        """About `size` references, in runs of one sender's so that look-alikes meet, and props apart from them."""
+        rng = np.random.default_rng(seed)
+        own = self.claims(held_out=held_out)
         # Two photos of one set may be repeats, so a set is one group.
         more = [
             Example(self.more / row["photo"], row["category"])

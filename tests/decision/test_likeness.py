@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from copydetect.augment import Edited, everyday, frames, goods, paperwork, screenshots, staging
+from copydetect.augment import Edited, everyday, frames, goods, paperwork, recapture, screenshots, staging
 from copydetect.augment.sample import draw_scene
 from copydetect.augment.sample_floors import draw_floor
 from copydetect.augment.table6 import recompress
@@ -36,8 +36,18 @@ def laid(thing, place, shot=0, largest=0.62, side=560):
     return staging.shoot(draw_floor(place, rng(place)), thing, placing, rng([place, shot]), side)
 
 
-def sheet(form, details):
-    return paperwork.draw_sheet(form, details, lambda number: scene(number % 3))
+def sheet(form, details, sparse=False):
+    return paperwork.draw_sheet(form, details, lambda number: scene(number % 3), sparse=sparse)
+
+
+def shot_closely(seed, screen):
+    page = frames.on_a_sheet(Edited.of(scene(seed)), rng(seed), lambda: scene(50))
+    shown = (
+        recapture.on_a_screen(page.pixels, scene(51), rng(seed))
+        if screen
+        else recapture.on_paper(page.pixels, rng(seed))
+    )
+    return recapture.shot_closely(shown, page.quads[0], rng(seed))
 
 
 def on_a_desk(seed):
@@ -57,6 +67,8 @@ KINDS = {
     "a colour negative": ("copy", lambda n: (255 - scene(n)[20:], scene(n))),
     "a close-up": ("copy", lambda n: (edited(scene(n), everyday.close_up, seed=n), scene(n))),
     "a photo of a screen": ("copy", lambda n: (edited(scene(n), frames.screen_photo, seed=n), scene(n))),
+    "a screen that fills the frame": ("copy", lambda n: (shot_closely(n, screen=True), scene(n))),
+    "a bent print": ("copy", lambda n: (shot_closely(n, screen=False), scene(n))),
     "a sheet, trimmed and forwarded": (
         "copy",
         lambda n: (edited(sheet(n, 0), everyday.trim, everyday.forward), sheet(n, 0)),
@@ -70,6 +82,7 @@ KINDS = {
     "the same product, in another place": ("distinct", lambda n: (laid(cover(n), n + 11), laid(cover(n), n))),
     "other goods, in the same place": ("distinct", lambda n: (laid(cover(n + 11), n, shot=1), laid(cover(n), n))),
     "the same form, with other details": ("distinct", lambda n: (sheet(n, 1), sheet(n, 0))),
+    "one line of small print differs": ("distinct", lambda n: (sheet(n, 1, sparse=True), sheet(n, 0, sparse=True))),
     "the same page or stamp, with another photo": ("distinct", lambda n: (in_a_page(n, n + 11), in_a_page(n, n))),
 }
 
