@@ -19,27 +19,27 @@ _MAPS_KEPT = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class GreyView:
     grey: np.ndarray  # uint8 (H, W)
 
 
-class Loftr(Matcher[Picture]):
+class Loftr(Matcher[GreyView]):
     name = "loftr"
 
     def __init__(self, network: LoFTR, device: torch.device) -> None:
         self._network, self._device = network.to(device).eval(), device
         self._maps = lru_cache(_MAPS_KEPT)(self._encode)
 
-    def extract(self, pixels: np.ndarray) -> Picture:
-        return Picture(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
+    def extract(self, pixels: np.ndarray) -> GreyView:
+        return GreyView(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
     @torch.inference_mode()
-    def match(self, a: Picture, b: Picture) -> tuple[np.ndarray, np.ndarray]:
+    def match(self, a: GreyView, b: GreyView) -> tuple[np.ndarray, np.ndarray]:
         found = self._network({"features0": self._maps(a), "features1": self._maps(b)})
         # LoFTR puts the centre of the top left pixel at (0.5, 0.5).
         return found["keypoints0"].cpu().numpy() - 0.5, found["keypoints1"].cpu().numpy() - 0.5
 
-    def _encode(self, picture: Picture) -> dict[str, torch.Tensor]:
+    def _encode(self, picture: GreyView) -> dict[str, torch.Tensor]:
         return self._network.extract_features(as_batch(picture.grey[None, ..., None], self._device) / 255)
 
 

@@ -20,7 +20,7 @@ _NO_PROPS = ("receipts", "puzzles", "parcels")
 _PER_SENDER = 14  # photos of one customer or one product in a trial
 
 
-class LabelledPair(NamedTuple):
+class StatedPair(NamedTuple):
     """It is examined as it is, unless it is one photo twice, and then `edited` times more."""
 
     a: Example
@@ -38,12 +38,12 @@ class Material:
     photos: Path
     more: Path
 
-    def pairs(self) -> list[LabelledPair]:
+    def pairs(self) -> list[StatedPair]:
         def example(name: str) -> Example:
             return Example((self.photos if name.startswith("images/") else self.more) / name, name)
 
         return [
-            LabelledPair(
+            StatedPair(
                 example(row["photo_a"]),
                 example(row["photo_b"]),
                 {"distinct": DISTINCT, "reused": REUSED}.get(row["label"]) or frozenset({Kind(row["label"])}),

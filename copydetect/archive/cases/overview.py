@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-from copydetect.archive.cases.values import HELD, ClaimStatus, Finding
+from copydetect.archive.cases.values import HELD, ClaimStatus, ReviewState
 from copydetect.archive.database import Database
 from copydetect.archive.schema import cases
 
@@ -62,8 +62,8 @@ def _add_totals(connection: sa.Connection, weeks: dict[int, Week], within: sa.Co
         week.claims += claims
         week.checked += claims if finding else checked
         week.flagged += claims if finding else 0
-        week.reviewed += claims if finding in (Finding.CONFIRMED, Finding.REJECTED) else 0
-        week.confirmed += claims if finding == Finding.CONFIRMED else 0
+        week.reviewed += claims if finding in (ReviewState.CONFIRMED, ReviewState.REJECTED) else 0
+        week.confirmed += claims if finding == ReviewState.CONFIRMED else 0
         if amount and status in (*HELD, ClaimStatus.REFUSED):
             amounts = week.held if status in HELD else week.refused
             amounts[currency] = amounts.get(currency, 0) + amount

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from copydetect.archive.cases.events import announce_statuses
-from copydetect.archive.cases.values import ClaimOutcome, ClaimStatus, Finding
+from copydetect.archive.cases.values import ClaimOutcome, ClaimStatus, ReviewState
 from copydetect.archive.database import PAGE, Transaction
 from copydetect.archive.rechecks import DUE
 from copydetect.archive.schema import candidates, cases, matches, readings, records, settled, steps, unreadable
@@ -210,8 +210,14 @@ def _queueing(facts: _Facts, holding: Sequence[sa.Row], now: datetime) -> dict[s
     return {"queued": False, "queued_at": stored and stored.queued_at, "waited": stored and stored.waited}
 
 
-def _finding(pairs: Sequence[sa.Row]) -> Finding:
+def _finding(pairs: Sequence[sa.Row]) -> ReviewState:
     decisions = {pair.decision for pair in pairs}
     if Decision.CONFIRMED.value in decisions:
-        return Finding.CONFIRMED
-    return Finding.OPEN if decisions - {Decision.REJECTED.value} else Finding.REJECTED if pairs else Finding.NONE
+        return ReviewState.CONFIRMED
+    return (
+        ReviewState.OPEN
+        if decisions - {Decision.REJECTED.value}
+        else ReviewState.REJECTED
+        if pairs
+        else ReviewState.NONE
+    )

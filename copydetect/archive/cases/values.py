@@ -29,7 +29,7 @@ class ClaimStatus(StrEnum):
 HELD = (ClaimStatus.PENDING, ClaimStatus.WAITING)
 
 
-class Finding(StrEnum):
+class ReviewState(StrEnum):
     """What reviewers have made of the pairs that hold a claim, or held it."""
 
     NONE = ""

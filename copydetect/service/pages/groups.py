@@ -11,7 +11,7 @@ from copydetect.archive.cases.values import HELD
 from copydetect.photos import Claim
 from copydetect.photos.money import totals
 from copydetect.service.pages.overlays import ShownPhoto, sides
-from copydetect.service.pages.pictures import Picture, other_end, pictures_of
+from copydetect.service.pages.pictures import ReusedPicture, other_end, pictures_of
 
 _OPEN = (None, Decision.UNSURE)
 
@@ -29,11 +29,11 @@ def held(cases: Iterable[Case]) -> dict[str, Decimal]:
 
 
 @dataclass(frozen=True)
-class Group:
+class MatchGroup:
     """One of the claim's photos, and all the others that show the same picture."""
 
     photo: Record
-    picture: Picture
+    picture: ReusedPicture
     truncated: bool
 
     @cached_property
@@ -75,7 +75,7 @@ class Group:
 class Matched:
     """`others` are the photos in no group, each with its rejected pairs."""
 
-    groups: list[Group]
+    groups: list[MatchGroup]
     others: list[tuple[Answer, list[Pair]]]
     pairs: list[Pair]  # all those of the claim's own photos
 
@@ -88,7 +88,7 @@ class Matched:
                 links = archive.matches.group(photo.id)
                 own = [pair for pair in links.pairs if photo.id in (pair.query.id, pair.reference.id)]
                 pictures = pictures_of([pair for pair in links.pairs if pair.decision is not Decision.REJECTED])
-                groups += [Group(photo, each, links.truncated) for each in pictures if each.pairs_of(photo)]
+                groups += [MatchGroup(photo, each, links.truncated) for each in pictures if each.pairs_of(photo)]
                 pairs += own
             if all(pair.decision is Decision.REJECTED for pair in own):
                 others.append((answer, own))

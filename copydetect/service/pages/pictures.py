@@ -43,7 +43,7 @@ def records_of(pairs: Iterable[Pair]) -> list[Record]:
 
 
 @dataclass(frozen=True)
-class Picture:
+class ReusedPicture:
     """`cover` is the earliest photo that is mostly this picture."""
 
     pairs: Sequence[Pair]
@@ -63,7 +63,7 @@ class Picture:
         return [pair for pair in self.pairs if record.id in (pair.query.id, pair.reference.id)]
 
 
-def pictures_of(pairs: Sequence[Pair]) -> list[Picture]:
+def pictures_of(pairs: Sequence[Pair]) -> list[ReusedPicture]:
     regions: dict[Hashable, dict[int, np.ndarray]] = defaultdict(dict)  # by sheet, then by pair
     for pair in pairs:
         for record, region in zip(ends(pair), _regions(pair), strict=True):
@@ -83,7 +83,7 @@ def pictures_of(pairs: Sequence[Pair]) -> list[Picture]:
         }
         return min(records_of(group), key=lambda record: record.id not in mostly)
 
-    return [Picture(group, cover(group)) for group in connected(pairs, keys)]
+    return [ReusedPicture(group, cover(group)) for group in connected(pairs, keys)]
 
 
 def _sheet(record: Record) -> Hashable:

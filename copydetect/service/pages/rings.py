@@ -13,7 +13,7 @@ from copydetect.archive import Archive, Direction, MatchFilter, Pair, Record
 from copydetect.archive.values import CATALOGUE
 from copydetect.photos.ids import id_key
 from copydetect.reports.wording import counted
-from copydetect.service.pages.pictures import Picture, connected, ends, other_end, pictures_of, records_of
+from copydetect.service.pages.pictures import ReusedPicture, connected, ends, other_end, pictures_of, records_of
 
 MOST_PAIRS = 2000
 LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
@@ -64,7 +64,7 @@ class Ring:
         return records_of(self.pairs)
 
     @cached_property
-    def pictures(self) -> list[Picture]:
+    def pictures(self) -> list[ReusedPicture]:
         return sorted(pictures_of(self.pairs), key=lambda picture: picture.records[0].claim.precedence())
 
     @cached_property
