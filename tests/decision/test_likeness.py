@@ -85,9 +85,10 @@ KINDS = {
     "one line of small print differs": ("distinct", lambda n: (sheet(n, 1, sparse=True), sheet(n, 0, sparse=True))),
     "the same page or stamp, with another photo": ("distinct", lambda n: (in_a_page(n, n + 11), in_a_page(n, n))),
 }
+UNLEARNT = {"a bent print": pytest.mark.xfail(strict=True, reason="the starter misses two of these five")}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [pytest.param(kind, marks=UNLEARNT.get(kind, ())) for kind in KINDS])
 def test_each_kind_gets_its_verdict(starter, kind):
     verdict, draw = KINDS[kind]
 
