@@ -28,6 +28,8 @@ from pipelines.servers.processes import HOST, Processes, free_port
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Tracking, open_run, tracking_uri
 
+pytestmark = pytest.mark.slow
+
 
 def status(run):
     return json.loads(run("status", "--json").out)

@@ -29,6 +29,7 @@ def test_new_customers_are_no_drift_but_a_new_kind_of_photo_is():
     assert monitor.separability(earlier, customers(rng, range(100, 110), shift=3)) is None
 
 
+@pytest.mark.slow
 def test_new_reviews_call_for_a_refit_until_a_release_that_has_had_them_is_live(trained, claims, monkeypatch):
     monkeypatch.setenv("COPYDETECT_MONITOR__NEW_REVIEWS", "1")
     monkeypatch.setenv("COPYDETECT_MONITOR__MIN_RECALL", "0.1")

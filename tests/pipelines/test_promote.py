@@ -15,6 +15,8 @@ from pipelines.tracking.champion import follow_alias
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Tracking
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def live(run):
@@ -85,7 +87,6 @@ def test_a_stale_approval_never_replaces_a_newer_champion(trained, challenger, l
     assert live() == (1, 1, False)
 
 
-@pytest.mark.slow
 def test_a_promotion_killed_after_the_alias_moved_is_finished_by_the_next_run(trained, challenger, live):
     script = (
         "import os, signal; from copydetect.settings import Workspace; from pipelines.stages.promote import promote;"

@@ -91,6 +91,7 @@ def test_a_forgotten_photo_stays_out_of_later_versions_and_a_purge_deletes_it(wo
     assert len(Registry(workspace).checkout(two.tag).paths) == 5
 
 
+@pytest.mark.slow
 def test_a_models_own_command_pulls_exactly_what_it_was_trained_and_judged_on(first, trained, run, tmp_path):
     def contents(folder):
         return {file.relative_to(folder): digest(file) for file in folder.rglob("*") if file.is_file()}

@@ -18,6 +18,7 @@ def validated(workspace, version):
         return run.tracking.fetch(validate(run, version))
 
 
+@pytest.mark.slow
 def test_a_few_bad_files_are_set_aside_and_listed_but_many_stop_the_run(trained, claims, tmp_path):
     folder = shutil.copytree(claims, tmp_path / "claims")
     photos = sorted((folder / "images").iterdir())
@@ -37,6 +38,7 @@ def test_a_few_bad_files_are_set_aside_and_listed_but_many_stop_the_run(trained,
         validated(trained, snapshot(trained, folder))
 
 
+@pytest.mark.slow
 def test_too_few_photos_and_a_customer_in_two_splits_stop_the_run(trained, first):
     registry = Registry(trained)
     good = registry.checkout(first.dataset.tag)
