@@ -5,7 +5,7 @@ import numpy as np
 
 from copydetect.augment.canvas import Rng, between
 from copydetect.augment.sample_floors import clouds, shade
-from copydetect.augment.staging import bent, exposed, lit
+from copydetect.augment.staging import bent, exposed, lit, turned
 from copydetect.augment.table6 import mix, saturate
 from copydetect.locator.quads import between_quads, corners
 
@@ -47,8 +47,7 @@ def shot_closely(page: np.ndarray, picture: np.ndarray, rng: Rng) -> np.ndarray:
     reach = np.array([aspect, 1]) * np.sqrt(half.prod() / aspect) * rng.uniform(0.7, 1.35)
     square = corners(2, 2) - 1
     seen = square * reach * (1 + square @ rng.normal(0, 0.06, 2))[:, None]
-    angle = rng.normal(0, 0.06)
-    seen = seen @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    seen = turned(seen, rng.normal(0, 0.06))
     size = tuple((reach / reach.max() * between(rng, 480, 900)).round().astype(int).tolist())
     camera = between_quads(seen + centre + rng.normal(0, 0.08, 2) * half, corners(*size))
     pixels = cv2.warpPerspective(page, camera, size, borderMode=cv2.BORDER_REPLICATE)

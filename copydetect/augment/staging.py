@@ -36,10 +36,10 @@ class Placing:
         return replace(self, centre=(x, y), turn=self.turn + rng.normal(0, 3 * by))
 
     def outline(self, width: int, height: int) -> np.ndarray:
-        return _turned(_CORNERS * (width, height) / max(width, height) * self.half, self.turn) + self.centre
+        return turned(_CORNERS * (width, height) / max(width, height) * self.half, self.turn) + self.centre
 
 
-def _turned(points: np.ndarray, angle: float) -> np.ndarray:
+def turned(points: np.ndarray, angle: float) -> np.ndarray:
     return points @ np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
 
 
@@ -68,11 +68,11 @@ def shoot(ground: np.ndarray, goods: np.ndarray, placing: Placing, rng: Rng, sid
     aspect = (0.75, 0.75, 1.0, 1 / 0.75, 0.56)[between(rng, 0, 4)]
     size = round(side * min(aspect, 1)), round(side / max(aspect, 1))
     outline = placing.outline(*goods.shape[1::-1])
-    snug = np.max(np.abs(_turned(outline, -placing.turn)).max(0) / (np.array(size) / side))
+    snug = np.max(np.abs(turned(outline, -placing.turn)).max(0) / (np.array(size) / side))
     half = np.array(size) / side * np.clip(snug * rng.uniform(1.0, 1.55), placing.least_view, 0.95)
     lean = rng.normal(0, 0.04 if rng.random() < 0.5 else 0.13, 2).clip(-0.25, 0.25)
     seen = _CORNERS * half * (1 + _CORNERS @ lean)[:, None]
-    seen = _turned(seen, placing.turn * rng.random() + rng.normal(0, 0.1)) + rng.normal(0, 0.04, 2)
+    seen = turned(seen, placing.turn * rng.random() + rng.normal(0, 0.1)) + rng.normal(0, 0.04, 2)
     camera = between_quads(seen, corners(*size))
 
     on_ground = between_quads(corners(*ground.shape[1::-1]), project(camera, _CORNERS))
@@ -95,12 +95,12 @@ def second_shot(photo: np.ndarray, rng: Rng) -> np.ndarray:
     y, x = np.mgrid[-1:1:48j, -1:1:48j].astype(np.float32)
     edge = np.hypot(x / rng.uniform(0.35, 0.7), y / rng.uniform(0.4, 0.8)) + 0.15 * clouds(rng, 5, 48)
     depth = 1 / (1 + np.exp(np.minimum((edge - 1) * 14, 30))) * rng.uniform(0.3, 1) + 0.3 * clouds(rng, 7, 48)
-    parallax = depth[..., None] * rng.uniform(0.008, 0.05) * _turned(np.array([1.0, 0]), rng.uniform(0, 7))
+    parallax = depth[..., None] * rng.uniform(0.008, 0.05) * turned(np.array([1.0, 0]), rng.uniform(0, 7))
     boldness = rng.uniform(0.5, 2)
     lean = rng.normal(0, 0.07 * boldness, 2).clip(-0.25, 0.25)
     seen = _CORNERS * rng.uniform(0.55, 0.95) * (1 + _CORNERS @ lean)[:, None]
     parallax *= boldness
-    seen = _turned(seen, rng.normal(0, 0.15 * boldness**2)) + rng.normal(0, 0.06, 2)
+    seen = turned(seen, rng.normal(0, 0.15 * boldness**2)) + rng.normal(0, 0.06, 2)
     points = project(between_quads(_CORNERS, seen), np.dstack([x, y]).reshape(-1, 2)).reshape(48, 48, 2) + parallax
     sources = cv2.resize(((points + 1) / 2 * (width, height)).astype(np.float32), (width, height))
     moved = cv2.remap(photo, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
