@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from airflow.sdk import Param, dag, get_current_context, task
-from stage import GPU, RETRIES, call
+from stage import GPU, RETRIES, call, report_progress
 
 from pipelines.references import ModelVersion
 from pipelines.request import VERSION, as_text, read_promotion
@@ -29,7 +29,7 @@ def promote() -> None:
     def make_live() -> ModelVersion:
         from pipelines.stages.promote import promote
 
-        return call(promote, version())
+        return call(promote, version(), None, report_progress)
 
     @task
     def roll_back() -> ModelVersion:
@@ -48,7 +48,7 @@ def follow_alias() -> None:
     def follow() -> ModelVersion | None:
         from pipelines.tracking.champion import follow_alias
 
-        return call(follow_alias)
+        return call(follow_alias, report_progress)
 
     follow()
 

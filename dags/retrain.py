@@ -128,7 +128,7 @@ def register(dataset: DatasetVersion, candidate: Artifact, decision: GateDecisio
 def promote(version: ModelVersion, decision: GateDecision) -> ModelVersion:
     from pipelines.stages.promote import promote
 
-    return call(promote, version.number, decision.champion)
+    return call(promote, version.number, decision.champion, report_progress)
 
 
 @dag(

@@ -15,6 +15,7 @@ from copydetect.errors import CopydetectError
 from copydetect.storage import Damaged, Missing, Store, checksum
 
 FOLDER = "releases"
+_CARD = "release.json"
 _NEWEST_FIRST = sa.select(turns).order_by(turns.c.id.desc())
 _LATEST = _NEWEST_FIRST.limit(1)
 
@@ -78,6 +79,15 @@ class Releases:
     def find(self, id: str) -> Live | None:
         """A release's latest turn, with the lineage of the verdicts that name it."""
         return next(map(_live, self._database.rows(_LATEST.where(turns.c.release == id))), None)
+
+    def has_been_live(self, folder: Path) -> bool:
+        """Told from the file that names all the others, so that no network is loaded."""
+        had = self._database.rows(sa.select(releases.c.files).where(releases.c.id.in_(sa.select(turns.c.release))))
+        return checksum(folder / _CARD) in {row.files.get(_CARD) for row in had}
+
+    def ever_registered(self) -> bool:
+        """Whether any has had a model version. Until then there is no alias to keep in step."""
+        return any(turn.version for turn in self.history())
 
     def switch(self, to: Live, *, replacing: str | None, back: bool = False) -> Live:
         """Make a release live, and with it its encoder's index, provided that `replacing` still is."""

@@ -46,7 +46,12 @@ def make_live(
         current = live.release if live else None
         step("store")
         releases.put(release.id, release.folder)
-        _prepare(runtime, release, step)
+        step("embed")
+        runtime.embed(release)
+        step("index")
+        runtime.sharding.grow(release.encoder_id)
+        step("check")
+        _check_index(runtime, release)
         if live and current != release.id:
             _check_verdicts(runtime, release, live)
         step("alias")
@@ -55,7 +60,8 @@ def make_live(
             move_alias()
         step("switch")
         runtime.complete(release)  # the few that come in after this are described by whoever searches next
-        live = releases.switch(turn, replacing=current)
+        # A release with no version isn't the one that the alias names, which would otherwise come back.
+        live = releases.switch(replace(turn, alias_pending=bool(live and not turn.version)), replacing=current)
         step("done")
         return live
 
@@ -67,19 +73,12 @@ def rollback(runtime: Runtime) -> Live:
         if not live or not previous:
             raise CopydetectError("There is no earlier release to go back to.")
         release = runtime.release(previous.release)
-        _prepare(runtime, release, lambda _: None)
+        runtime.embed(release)
+        runtime.sharding.grow(release.encoder_id, wait=False)  # another's shard may take minutes, and upkeep catches up
+        _check_index(runtime, release)
         runtime.archive.database.require_locks()
         runtime.complete(release)
         return releases.switch(replace(previous, alias_pending=True), replacing=live.release, back=True)
-
-
-def _prepare(runtime: Runtime, release: Release, step: Callable[[str], object]) -> None:
-    step("embed")
-    runtime.embed(release)
-    step("index")
-    runtime.sharding.grow(release.encoder_id)
-    step("check")
-    _check_index(runtime, release)
 
 
 def _known(runtime: Runtime, digests: Sequence[str]) -> list[Photo]:

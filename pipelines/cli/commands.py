@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from copydetect.cli import console
 from pipelines.request import FORM, read_number
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ def register(subparsers: Any) -> None:
     _add(subparsers, "up", _up, "Run Airflow, MLflow and the service until Ctrl-C.")
     status = _add(subparsers, "status", _status, "Show the live release, and whatever is out of step with it.")
     status.add_argument("--json", action="store_true", help="print JSON")
+    _add(subparsers, "adopt", _adopt, "Make this version's starter release live, while the present one answers.")
     _add(subparsers, "rollback", _rollback, "Go back to the release that was live before.")
     promote = _add(subparsers, "promote", _promote, "Make a model version live, with no gate.")
     promote.add_argument("version", nargs="?", type=int, metavar="VERSION", help="default: the champion alias's")
@@ -106,6 +108,14 @@ def _status(workspace: "Workspace", arguments: argparse.Namespace) -> None:
     print(json.dumps(found, indent=2) if arguments.json else in_words(found))
 
 
+def _adopt(workspace: "Workspace", arguments: argparse.Namespace) -> None:
+    from copydetect.archive import require_archive
+    from pipelines.stages.adopt import adopt
+
+    require_archive(workspace)
+    print(*adopt(workspace, console.note), sep="\n")
+
+
 def _rollback(workspace: "Workspace", arguments: argparse.Namespace) -> None:
     from pipelines.stages.rollback import rollback
 
@@ -116,7 +126,10 @@ def _promote(workspace: "Workspace", arguments: argparse.Namespace) -> None:
     from pipelines.stages.promote import promote
     from pipelines.tracking.champion import follow_alias
 
-    live = follow_alias(workspace) if arguments.version is None else promote(workspace, arguments.version)
+    if arguments.version is None:
+        live = follow_alias(workspace, console.note)
+    else:
+        live = promote(workspace, arguments.version, progress=console.note)
     print(f"{live.summary.capitalize()}." if live else "There is no release yet: `copydetect retrain` makes one.")
 
 

@@ -2,8 +2,10 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+import copydetect
 from copydetect.archive import Archive, Live
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
@@ -15,18 +17,29 @@ _REFIT = (
     "The live release has no examiner of its own, so the starter's judges for it. "
     "`copydetect retrain --steps 0` refits that on your photos and reviews."
 )
+_ADOPT = (
+    "A newer starter release has come with this version of copydetect. "
+    "`copydetect adopt` makes it live, and `copydetect rollback` undoes that."
+)
+_UNFOLLOWED = "The alias has yet to follow the live release: `copydetect promote` moves it."
+_STARTER = Path(copydetect.__file__).parent / "release" / "starter"  # importing `copydetect.release` would load torch
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
     """`alias_agrees` is None if MLflow can't be asked, or hasn't been used yet."""
     with Detector.open(workspace) as detector:
         found, holding = detector.status(), detector.archive.datasets.holding_forgotten()
-        advice = [_REFIT] if found.live and _lacks_examiner(detector.archive, found.live) else []
+        releases, outdated = detector.archive.releases, found.live and _lacks_examiner(detector.archive, found.live)
+        wanted = found.live and (workspace.settings.archive.starter or outdated)
+        newer, has_alias = bool(wanted) and not releases.has_been_live(_STARTER), releases.ever_registered()
     live, problems = found.live, list(found.problems)
     alias, agrees = None, None
     if live and live.version:
         alias, agrees, problem = _alias(workspace, live)
         problems += filter(None, [problem])
+    elif live and has_alias:
+        agrees = False
+        problems.append(_UNFOLLOWED)
     elif not live and not problems:
         problems.append(_NO_RELEASE)
     problems += [
@@ -43,7 +56,8 @@ def status(workspace: Workspace) -> dict[str, Any]:
         "alias": alias,
         "alias_agrees": agrees,
         "problems": problems,
-        "advice": advice,
+        "newer_starter": newer,
+        "advice": [_REFIT] * bool(outdated) + [_ADOPT] * newer,
     }
 
 
@@ -75,12 +89,13 @@ def in_words(found: dict[str, Any]) -> str:
     release = found["release"] or "none"
     release += f", version {found['version']}" if found["version"] else ""
     release += f", trained on dataset {found['dataset']}" if found["dataset"] else ""
+    has_alias = found["version"] or found["alias_agrees"] is not None
     lines = {
         "Photos": f"{found['photos']:,}",
         "Release": release,
         "Previous": found["previous_release"] or "none",
         "Index": agreement[found["index_agrees"]],
-        "Alias": agreement[found["alias_agrees"]] if found["version"] else "none until the first `retrain` or `up`",
+        "Alias": agreement[found["alias_agrees"]] if has_alias else "none until the first `retrain` or `up`",
     }
     return "\n".join([*(f"{name:<10}{value}" for name, value in lines.items()), *found["problems"], *found["advice"]])
 

@@ -27,7 +27,7 @@ def up(workspace: Workspace) -> None:
             require_free(lifecycle.mlflow_port, "lifecycle.mlflow_port")
         console.note("Starting Airflow, MLflow and the service.")
         try:
-            follow_alias(workspace)
+            follow_alias(workspace, console.note)
         except CopydetectError as error:  # the UIs are where one puts it right
             console.note(str(error))
         login = _service_login(workspace)

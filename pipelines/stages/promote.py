@@ -6,13 +6,18 @@ from copydetect.detector import Detector, Superseded
 from copydetect.detector.loading import load_release
 from copydetect.settings import Workspace
 from pipelines.references import ModelVersion
+from pipelines.reindexing import Progress, reindex
 from pipelines.tracking.champion import make_live, registered_live
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Tracking, naming_mlflow
 
 
 def promote(
-    workspace: Workspace, number: int, replaces: str | None = None, step: Callable[[str], None] | None = None
+    workspace: Workspace,
+    number: int,
+    replaces: str | None = None,
+    progress: Progress = lambda line: None,
+    step: Callable[[str], None] | None = None,
 ) -> ModelVersion:
     """`replaces` is the release that the gate compared this version with, or "" for none. Any other stays live."""
     with naming_mlflow(workspace), Detector.open(workspace) as detector:
@@ -29,10 +34,7 @@ def promote(
 
         with detector.archive.lock("promotion"):
             require_unsuperseded()
-        # The long part is done without the lock, which a rollback needs.
-        release = load_release(workspace.settings, models.folder(number))
-        detector.embed(release)
-        detector.build_shards(release.encoder_id)
+        reindex(detector, load_release(workspace.settings, models.folder(number)), progress)
         with detector.archive.lock("promotion"):
             require_unsuperseded()
             return make_live(workspace, detector, models, number, step)

@@ -10,9 +10,11 @@ def rollback(workspace: Workspace) -> ModelVersion:
     """The archive switches first, so that customers never wait for MLflow."""
     with Detector.open(workspace) as detector, detector.archive.lock("promotion"):
         live = detector.rollback()
-        summary = f"version {live.version or '(unregistered)'}, release {live.release}, is live again"
+        name = f"version {live.version}, release {live.release}," if live.version else f"release {live.release}"
+        summary = f"{name} is live again"
         try:
-            _move_alias(workspace, live)
+            if detector.archive.releases.ever_registered():
+                _move_alias(workspace, live)
         except Exception as error:  # whatever ails MLflow, or its absence, the rollback has happened
             summary += f"; the alias has yet to follow, which `copydetect promote` sees to ({error})"
         else:

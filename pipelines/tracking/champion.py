@@ -1,6 +1,7 @@
 """Keeping the `champion` alias and the archive's live release in step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from copydetect.archive import Live
 from copydetect.detector import Detector
@@ -9,28 +10,43 @@ from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from copydetect.storage import Unavailable
 from pipelines.references import ModelVersion
+from pipelines.reindexing import Progress, reindex
 from pipelines.tracking.models import ALIAS, Models
 from pipelines.tracking.runs import Tracking, naming_mlflow, open_run
 
 
-def follow_alias(workspace: Workspace) -> ModelVersion | None:
+def follow_alias(workspace: Workspace, progress: Progress = lambda line: None) -> ModelVersion | None:
     """Make live what the alias names, unless it is the alias that has to follow. None if there is no release yet."""
-    with naming_mlflow(workspace), Detector.open(workspace) as detector, detector.archive.lock("promotion"):
-        models = Models(Tracking(workspace))
-        live = registered_live(workspace, detector, models)
-        if not (wanted := models.champion()):
-            return None
-        if live and live.version == str(wanted):
-            return ModelVersion(wanted, live.release, f"version {wanted} is live")
-        try:
-            return make_live(workspace, detector, models, wanted)
-        except CopydetectError as error:
-            if not live or isinstance(error, Unavailable):
+    with naming_mlflow(workspace), Detector.open(workspace) as detector:
+        models, indexed = Models(Tracking(workspace)), None
+        while True:  # the alias is read again after the long part, which a rollback may have overtaken
+            with detector.archive.lock("promotion"):
+                live = registered_live(workspace, detector, models)
+                if not (wanted := models.champion()):
+                    return None
+                if live and live.version == str(wanted):
+                    return ModelVersion(wanted, live.release, f"version {wanted} is live")
+                if wanted == indexed:
+                    with _or_alias_back(detector, models, wanted):
+                        return make_live(workspace, detector, models, wanted)
+            with _or_alias_back(detector, models, wanted):
+                reindex(detector, load_release(workspace.settings, models.folder(wanted)), progress)
+            indexed = wanted
+
+
+@contextmanager
+def _or_alias_back(detector: Detector, models: Models, wanted: int) -> Iterator[None]:
+    try:
+        yield
+    except CopydetectError as error:
+        with detector.archive.lock("promotion"):
+            live = detector.archive.releases.live()
+            if isinstance(error, Unavailable) or not (live and live.version) or models.champion() != wanted:
                 raise
             models.set_champion(int(live.version))
-            raise CopydetectError(
-                f"Version {wanted} can't go live, so {ALIAS} is back on version {live.version}: {error}"
-            ) from error
+        raise CopydetectError(
+            f"Version {wanted} can't go live, so {ALIAS} is back on version {live.version}: {error}"
+        ) from error
 
 
 def make_live(
@@ -47,7 +63,7 @@ def make_live(
 
 
 def registered_live(workspace: Workspace, detector: Detector, models: Models) -> Live | None:
-    """The live release, after telling MLflow what it has missed: the starter, a restored backup, or a rollback."""
+    """The live release, after telling MLflow what it has missed: a starter, a restored backup, or a rollback."""
     releases = detector.archive.releases
     if not (live := releases.live()):
         return None
