@@ -37,12 +37,12 @@ def as_batch(
     return torch.as_tensor(pictures).to(device, dtype).permute(0, 3, 1, 2)
 
 
-def for_inference(network: Network, device: torch.device) -> Network:
-    """Changes the network in place: batch normalisation folded into the convolutions, in the quickest precision."""
+def for_inference(network: Network, device: torch.device, precision: torch.dtype) -> Network:
+    """Changes the network in place: batch normalisation folded into the convolutions."""
     for module in list(network.eval().modules()):
         for (name, layer), (next_name, next_layer) in pairwise(list(module.named_children())):
             if type(layer) is nn.Conv2d and type(next_layer) is nn.BatchNorm2d:
                 setattr(module, name, nn.utils.fuse_conv_bn_eval(layer, next_layer))
                 setattr(module, next_name, nn.Identity())
-    network.to(device, quickest_type(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(device, precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
     return network.requires_grad_(False)

@@ -37,7 +37,7 @@ class CellNetwork(ResNet18):
         del self.layer3, self.layer4
 
     def forward(self, views: torch.Tensor) -> torch.Tensor:
-        return self.forward_features(views, depth=2)
+        return self.forward_features(views)
 
 
 def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module:

@@ -21,7 +21,7 @@ _MERGE_RATIO = 4
 
 
 def batch_of(stored: Sequence[Stored]) -> Batch:
-    return Batch.of((id, description.vectors) for id, description in stored)
+    return Batch.of((id, description.indexed) for id, description in stored)
 
 
 def gaps(shards: Sequence[Shard], last: int) -> list[Span]:

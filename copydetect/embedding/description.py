@@ -22,6 +22,9 @@ _STORED = np.dtype([("quad", "<f4", (4, 2)), ("vector", "<f2", (DIMENSION,))])
 # Begins a description with a signature, and as a float32 is no quad's corner. Then come the number of views, in one
 # byte, the views and the signature.
 _SIGNED = b"ink\xff"
+# Begins a description with parts. Then come their number, in one byte, their vectors, and the rest as it is without.
+_PARTED = b"cut\xff"
+_NO_PARTS = np.zeros((0, DIMENSION), np.float32)
 
 
 class Pairing(NamedTuple):
@@ -52,7 +55,7 @@ class Description:
 
     `quads` is (V, 4, 2) in unit coordinates, `vectors` is float32 (V, DIMENSION) for the index, and `probes` is what
     to search with: one a view or, for a query, one for each view's four quarter turns. `baseline` is (V, 1), or 0 for a
-    photo that has met no archive.
+    photo that has met no archive. `parts` is (P, DIMENSION): the whole picture is as similar as its most similar part.
 
     Paperwork has a `signature`, unless it was stored without one. As a query it also has its `page`, on which others'
     signatures are spotted. A query's last `unstored` views are only searched with.
@@ -66,6 +69,12 @@ class Description:
     signature: Signature | None = field(default=None, repr=False)
     page: Page | None = field(default=None, repr=False)
     unstored: int = 0
+    parts: np.ndarray = field(default_factory=_NO_PARTS.copy, repr=False)
+
+    @property
+    def indexed(self) -> np.ndarray:
+        """All the vectors that the picture is found by."""
+        return np.concatenate([self.vectors, self.parts])
 
     @cached_property
     def content(self) -> np.ndarray:
@@ -73,10 +82,10 @@ class Description:
         return unit(self.vectors[:, :-2])
 
     def muted(self, views: np.ndarray) -> Self:
-        """The views of this mask get a commonness that no likeness makes up for."""
+        """The views of this mask get a commonness that no likeness makes up for. The parts may show them, and go."""
         vectors = self.vectors.copy()
         vectors[views, -1] = 2 * MUTED
-        return replace(self, vectors=vectors)
+        return replace(self, vectors=vectors, parts=_NO_PARTS if views.any() else self.parts)
 
     def among(self, nearest: Sequence["Description"]) -> Self:
         """Knowing how similar mere look-alikes get, which differs a lot between a plain shirt and a printed carton."""
@@ -105,24 +114,34 @@ class Description:
 
     def _scores(self, other: "Description") -> np.ndarray:
         """(views, turns, the other's views)."""
-        return (self.probes @ other.vectors.T).reshape(len(self.vectors), -1, len(other.vectors))
+        scores = self.probes @ other.vectors.T
+        if len(other.parts):
+            scores[:, 0] = np.maximum(scores[:, 0], (self.probes @ other.parts.T).max(1))
+        return scores.reshape(len(self.vectors), -1, len(other.vectors))
 
     def to_bytes(self) -> bytes:
         """Without what only a query needs."""
         views = len(self.vectors) - self.unstored
         stored = np.empty(views, _STORED)
         stored["quad"], stored["vector"] = self.quads[:views], self.vectors[:views]
+        parts = _PARTED + bytes([len(self.parts)]) + self.parts.astype("<f2").tobytes() if len(self.parts) else b""
         if not self.signature:
-            return stored.tobytes()
-        return _SIGNED + bytes([views]) + stored.tobytes() + self.signature.to_bytes()
+            return parts + stored.tobytes()
+        return parts + _SIGNED + bytes([views]) + stored.tobytes() + self.signature.to_bytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        signature = None
+        signature, parts = None, _NO_PARTS
+        if data[: len(_PARTED)] == _PARTED:
+            start = len(_PARTED) + 1
+            halves = np.frombuffer(data, "<f2", data[start - 1] * DIMENSION, start)
+            data, parts = data[start + halves.nbytes :], halves.reshape(-1, DIMENSION).astype(np.float32)
         if data[: len(_SIGNED)] == _SIGNED:
             start = len(_SIGNED) + 1
             end = start + data[start - 1] * _STORED.itemsize
             data, signature = data[start:end], Signature.from_bytes(data[end:])
         stored = np.frombuffer(data, _STORED)
         vectors = stored["vector"].astype(np.float32)
-        return cls(stored["quad"].copy(), vectors, as_probes(vectors), len(stored) > 0, signature=signature)
+        return cls(
+            stored["quad"].copy(), vectors, as_probes(vectors), len(stored) > 0, signature=signature, parts=parts
+        )

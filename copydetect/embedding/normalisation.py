@@ -28,9 +28,9 @@ class Normalisation:
         whitening = directions / np.sqrt(np.maximum(variances, 0) / variances.mean() + _SHRINKAGE) ** 0.5
         return cls(mean, whitening.astype(np.float32), unit((embeddings - mean) @ whitening).astype(np.float32))
 
-    def apply(self, embeddings: np.ndarray) -> np.ndarray:
+    def apply(self, embeddings: np.ndarray, surcharge: float = 0) -> np.ndarray:
         """(N, D) to (N, D + 2), rounded as the archive will store it."""
         whitened = unit((embeddings - self.mean) @ self.whitening).astype(np.float32)
         commonness = np.sort(whitened @ self.background.T, axis=1)[:, -_NEIGHBOURS:].mean(1)
-        vectors = np.column_stack([whitened, np.ones(len(whitened)), -self.charge * commonness])
+        vectors = np.column_stack([whitened, np.ones(len(whitened)), -self.charge * commonness - surcharge])
         return vectors.astype(np.float16).astype(np.float32)

@@ -5,7 +5,7 @@ from torch import nn
 from torch.nn import functional
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
@@ -25,10 +25,13 @@ class ResNet18(nn.Module):
         super().__init__()
         self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
         for number, (inputs, outputs) in enumerate([(64, 64), (64, 128), (128, 256), (256, 512)], 1):
-            self.add_module(f"layer{number}", nn.Sequential(_Block(inputs, outputs), _Block(outputs, outputs)))
+            self.add_module(f"layer{number}", nn.Sequential(Block(inputs, outputs), Block(outputs, outputs)))
 
-    def forward_features(self, views: torch.Tensor, depth: int = 4) -> torch.Tensor:
+    def blocks(self) -> list[Block]:
+        return [module for module in self.modules() if isinstance(module, Block)]
+
+    def forward_features(self, views: torch.Tensor) -> torch.Tensor:
         maps = functional.max_pool2d(self.bn1(self.conv1(views)).relu_(), 3, 2, 1)
-        for number in range(1, depth + 1):
-            maps = self.get_submodule(f"layer{number}")(maps)
+        for block in self.blocks():
+            maps = block(maps)
         return maps

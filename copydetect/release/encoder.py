@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 import torch
 
-from copydetect.devices import choose_device, for_inference
+from copydetect.devices import choose_device
 from copydetect.embedding.description import TURNS, Description, as_probes
 from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.embedding.normalisation import Normalisation
 from copydetect.embedding.paper import Paper
+from copydetect.embedding.parts import PART_CHARGE, PARTS, Part, quad_of
 from copydetect.embedding.restore import is_blank, prepare
 from copydetect.embedding.signature import Signature
 from copydetect.embedding.spotting import Page
@@ -22,7 +23,7 @@ from copydetect.locator.network import LocatorNetwork
 from copydetect.locator.quads import UNIT, overlap, sides, straighten
 from copydetect.photos import Photo
 from copydetect.release import files
-from copydetect.release.inference import on_device
+from copydetect.release.inference import on_device, precision_of
 
 SMALLEST_SIDE = 24
 _BATCH = 32
@@ -54,7 +55,7 @@ class Networks:
         charge = arrays.pop("charge")
         files.write_arrays(folder / files.NORMALISATION, arrays)
         weights = [(folder / name).read_bytes() for name in files.ENCODER_FILES if name != files.ENCODER]
-        settings = {"architecture": asdict(self.embedding.architecture), "charge": charge}
+        settings = {"architecture": asdict(self.embedding.architecture), "charge": charge, "parts": PARTS}
         files.write_json(
             folder / files.ENCODER, {"id": files.fingerprint(repr(settings).encode(), *weights), **settings}
         )
@@ -73,20 +74,25 @@ class Encoder:
     """Two encoders with one `id` give the same vectors."""
 
     def __init__(
-        self, networks: Networks, normalisation: Normalisation | None, device: torch.device, id: str = ""
+        self,
+        networks: Networks,
+        normalisation: Normalisation | None,
+        device: torch.device,
+        id: str = "",
+        parts: Sequence[Part] = (),
     ) -> None:
         """Takes the networks over: they can't be trained afterwards. Without a normalisation it can only `embed`."""
         self.id, self.device, self.normalisation = id, device, normalisation
-        self._locator = for_inference(networks.locator, device)
-        self._embedding = for_inference(networks.embedding, device)
-        self._embedding.projection.float()
-        self._vectors, self._masks = on_device(self._embedding, device), on_device(self._locator, device)
+        self.precision, self._side = precision_of(networks.embedding, device), networks.embedding.architecture.side
+        self._vectors, self._masks = on_device(networks.embedding, device), on_device(networks.locator, device)
+        self._parts = [quad_of(part) for part in parts]
 
     @classmethod
     def load(cls, folder: Path, *, device: str = "auto") -> Self:
         settings = files.read_json(folder / files.ENCODER)
         normalisation = Normalisation(**files.read_arrays(folder / files.NORMALISATION), charge=settings["charge"])
-        return cls(Networks.load(folder), normalisation, choose_device(device), settings["id"])
+        parts = settings.get("parts", ())  # an encoder of format 1 has none
+        return cls(Networks.load(folder), normalisation, choose_device(device), settings["id"], parts)
 
     def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
         assert self.normalisation is not None
@@ -98,10 +104,18 @@ class Encoder:
         vectors = np.split(self.normalisation.apply(embeddings), np.cumsum([len(own.quads) * turns for own in seen]))
         return [
             Description(
-                vectors=found[::turns].copy(), probes=as_probes(found), sufficient=len(found) > 0, **own._asdict()
+                vectors=found[::turns].copy(),
+                probes=as_probes(found),
+                sufficient=len(found) > 0,
+                parts=self._parts_of(photo) if len(found) else found,
+                **own._asdict(),
             )
-            for own, found in zip(seen, vectors, strict=False)
+            for photo, own, found in zip(photos, seen, vectors, strict=False)
         ]
+
+    def _parts_of(self, photo: Photo) -> np.ndarray:
+        assert self.normalisation is not None
+        return self.normalisation.apply(self.embed([(photo.pixels, quad) for quad in self._parts]), PART_CHARGE)
 
     def views_of(self, photo: Photo) -> np.ndarray:
         """(V, 4, 2) unit quads: the whole, then the photos inside it."""
@@ -134,7 +148,7 @@ class Encoder:
 
     def embed(self, views: Sequence[tuple[np.ndarray, np.ndarray]], turns: int = 1) -> np.ndarray:
         """(len(views) × turns, WIDTH), before normalisation. A view is a picture and a unit quad in it."""
-        square = (self._embedding.architecture.side,) * 2
+        square = self._side, self._side
         found = [np.zeros((0, WIDTH), np.float32)]
         for first in range(0, len(views), _BATCH // turns):
             batch = [

@@ -12,7 +12,6 @@ import torch
 from copydetect.decision import Judgement, Subject
 from copydetect.decision.examiner import Examiner, Share
 from copydetect.decision.judge import Judge
-from copydetect.devices import for_inference
 from copydetect.embedding import DIMENSION, Description
 from copydetect.errors import CopydetectError
 from copydetect.matching.dense import Dense
@@ -30,7 +29,7 @@ from copydetect.release.verifier import Verifier
 def examiner_of(
     verifier: Verifier, names: Sequence[str], device: torch.device, estimator: str, weights: Path | None
 ) -> Examiner:
-    cells = on_device(for_inference(deepcopy(verifier.cells), device), device)
+    cells = on_device(deepcopy(verifier.cells), device)
 
     def local_features(prepared: np.ndarray) -> np.ndarray:
         return cells(prepared[None])[0]

@@ -28,4 +28,7 @@ class PlainCosine(Encoder):
         fitted = self.normalisation
         assert fitted
         self.normalisation = replace(fitted, mean=0 * fitted.mean, whitening=np.eye(len(fitted.mean)), charge=0)
-        return [_Alone(one.quads, one.vectors, one.probes, one.sufficient) for one in super().describe(photos, query)]
+        return [
+            _Alone(one.quads, one.vectors, one.probes, one.sufficient, parts=one.parts)
+            for one in super().describe(photos, query)
+        ]

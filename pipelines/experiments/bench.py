@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from multiprocessing import get_context
 
 from copydetect.cli.console import note
-from copydetect.devices import quickest_type
 from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark
 from copydetect.matching.weights import missing
@@ -52,7 +51,7 @@ def command(arguments: Namespace) -> int:
             "data": name,
             "cores": len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count(),
             "device": str(release.encoder.device),
-            "precision": str(quickest_type(release.encoder.device)).removeprefix("torch."),
+            "precision": str(release.encoder.precision).removeprefix("torch."),
             "mlflow_run": run.id,
         }
         report = Report(about, tables, pictures)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -22,3 +24,11 @@ def test_each_view_is_scored_against_its_own_look_alikes():
 def test_many_copies_of_a_photo_are_not_taken_for_its_look_alikes():
     copy = described((0.8, 0))
     assert described((1, 0)).among([copy] * 30).similarity(copy) == pytest.approx(0.45)
+
+
+def test_a_picture_is_as_similar_as_its_most_similar_part_once_it_is_stored_too():
+    close_up, source = described((0, 1)), replace(described((1, 0)), parts=described((1, 0), (0, 0.5)).vectors)
+    for held in (source, Description.from_bytes(source.to_bytes())):
+        assert close_up.pairings(held) == [(0.5, 0.5, 0, 0, 0)]
+        assert len(held.indexed) == 3
+    assert close_up.similarity(source.muted(np.array([True]))) < 0

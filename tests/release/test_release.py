@@ -44,14 +44,17 @@ def test_cut_off_weights_are_named(folder):
         Release.load(folder)
 
 
-def test_bfloat16_and_float32_give_nearly_the_same_vectors(scenes, monkeypatch):
+@pytest.mark.parametrize(("ability", "least"), [("avx512_bf16", 0.99), ("avx2", 0.97)])
+def test_bfloat16_and_int8_give_nearly_the_vectors_of_float32(scenes, monkeypatch, ability, least):
     """Where the processor has no bfloat16, torch emulates it."""
+    if ability == "avx2" and not torch.cpu.get_capabilities().get(ability):
+        pytest.skip("int8 needs an x86 processor")
     photos = [decode(path) for path in sorted(scenes.iterdir())[:2]]
 
     def vectors(**abilities):
         monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: abilities)
         return [one.vectors[0, :-2] for one in Encoder.load(STARTER, device="cpu").describe(photos)]
 
-    for rounded, plain in zip(vectors(avx512_bf16=True), vectors(), strict=True):
+    for rounded, plain in zip(vectors(**{ability: True}), vectors(), strict=True):
         assert not np.array_equal(rounded, plain)
-        assert np.dot(rounded, plain) > 0.99
+        assert np.dot(rounded, plain) > least
