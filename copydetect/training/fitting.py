@@ -25,7 +25,7 @@ from copydetect.training.cases import TrainingCase, best_honest_odds, gather, ga
 from copydetect.training.corpus import Corpus
 from copydetect.training.families import FAMILIES
 from copydetect.training.pair_network import described, refitted_head
-from copydetect.training.screening import fit_screen
+from copydetect.training.screening import Glanced, fit_screen, glanced, new_screen
 from copydetect.training.tabular import fit_fields
 from copydetect.training.trials import draw_trial, run_trial
 
@@ -52,6 +52,7 @@ def fit_mde(
     flag_share: float = 0.005,
     queries: int,
     champion: Path | None,
+    tuned_from: str = "",
     matchers: tuple[str, ...] | None = None,
     device: str = "auto",
     estimator: str = "magsac",
@@ -61,17 +62,32 @@ def fit_mde(
 
     The champion's MDE, or else the starter's, is the starting point: a small dataset adjusts its last layer, and can't
     undo it. `matchers` overrides the profile's, for experiments.
+
+    Only the screen reads the encoder. It learns from `fit` alone, as training may have seen the photos of `scenes`, and
+    from nothing unless the encoder is the champion's or was tuned from it: `tuned_from` is the id that it began with.
     """
     if len({example.group for example in fit.examples}) < 2:
         raise CopydetectError("Fitting the MDE needs at least two unrelated photos in the fit split: add more photos.")
     names = list(matchers or matchers_of(profile))
     loaded, start = Encoder.load(encoder, device=device), Verifier.load(champion or files.STARTER)
     examiner = examiner_of(start, names, loaded.device, estimator, matcher_weights)
-    drawn = list(gather(run_trial(loaded, draw_trial(fit, queries, 1, _FAMILIES)), start.screen, examiner))
+    drawn: list[TrainingCase] = []
+    candidates: list[Glanced] = []
+    for query in run_trial(loaded, draw_trial(fit, queries, 1, _FAMILIES)):
+        drawn += gather([query], start.screen, examiner)
+        candidates += glanced(query, start.screen)
+    if not _descends(encoder, champion or files.STARTER, tuned_from):
+        start = replace(start, screen=new_screen(candidates))
     labelled = list(gather_pairs(labelled_pairs(scenes, sys.maxsize), loaded, start.screen, examiner))
     verifier, report = refit(start, drawn, labelled, flag_share)
     write_release(encoder, out, verifier, {"profile": profile, "matchers": names}, report)
     return report
+
+
+def _descends(encoder: Path, champion: Path, tuned_from: str) -> bool:
+    """Training starts from the backbone where the architectures differ, whatever it is told to start from."""
+    own, theirs = (files.read_json(folder / files.ENCODER) for folder in (encoder, champion))
+    return theirs["id"] in (own["id"], tuned_from) and own["architecture"] == theirs["architecture"]
 
 
 def refit(

@@ -1,7 +1,7 @@
 """Stage 5: refit the MDE and its threshold, which completes the candidate.
 
 Its queries are drawn from the fit split, which training never saw. Labelled pairs are too rare for that, and come from
-the train and validation splits too.
+the train and validation splits too: they only teach the pair network, which reads nothing of the encoder.
 """
 
 import shutil
@@ -51,6 +51,7 @@ def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Reque
             flag_share=flag_share,
             queries=queries,
             champion=champion.folder if champion else None,
+            tuned_from=run.tag("tuned_from"),
             **detection.release_options,
         )
         run.log(metrics=report.metrics, tags={"fitting_notes": "\n".join(report.notes)})

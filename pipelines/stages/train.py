@@ -48,6 +48,7 @@ class TrainingPlan:
 def train(run: Run, version: DatasetVersion, request: Request, progress: Callable[[str], None] = print) -> Artifact:
     plan = _plan(run, version, request)
     run.log(params={**asdict(plan.recipe), "preset": request.preset, "start": request.start})
+    run.log(tags={"tuned_from": plan.start_encoder})
     if reason := _reason_to_keep(plan, request):
         if not plan.start:
             raise CopydetectError("With 0 steps there must be weights to keep: name a release to start from.")
