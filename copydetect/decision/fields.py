@@ -10,6 +10,7 @@ from copydetect.photos.ids import id_key
 # Fields may tip a doubtful pair either way, but can't lift one whose photos give less than these log odds.
 DOUBTFUL = -2.0
 _MOST_SHIFT = 3.0
+_HONEST_LIKENESS = ("same_product", "same_category")  # never speak for reuse, whatever the reviews happen to show
 
 
 def field_features(a: Claim, b: Claim) -> dict[str, float]:
@@ -31,5 +32,6 @@ class FieldModel:
     def shift(self, image_logit: float, a: Claim, b: Claim) -> float:
         """What to add to the photos' log odds."""
         features = field_features(a, b)
-        shift = sum(weight * features[name] for name, weight in self.weights.items())
+        terms = {name: weight * features[name] for name, weight in self.weights.items()}
+        shift = sum(min(term, 0) if name in _HONEST_LIKENESS else term for name, term in terms.items())
         return float(np.clip(shift, -_MOST_SHIFT, _MOST_SHIFT if image_logit >= DOUBTFUL else 0))

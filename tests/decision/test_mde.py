@@ -111,3 +111,9 @@ def test_fields_are_learnt_from_reviews_only_when_there_are_enough(starter, case
     write_release(starter.folder, tmp_path, verifier, starter.card, FitReport((), {}))
     stored = Release.load(tmp_path)
     assert (stored.card["mde"], stored.verifier.mde.fields) == ("img+tab", fields)
+
+
+def test_a_shared_product_may_lower_a_score_and_never_raises_it():
+    claims = (Claim(product="mug", category="kitchen"),) * 2
+    assert FieldModel({"same_product": 2.0, "same_category": 1.0}).shift(1, *claims) == 0
+    assert FieldModel({"same_product": -2.0, "same_category": 1.0}).shift(1, *claims) == -2
