@@ -4,6 +4,7 @@ photos/       each photo once, named by its SHA-256
 manifest.csv  a row a record: its claim, its size, its group, its split, and why it is set aside, if it is
 splits.csv    the split of every photo that this version or an earlier one has held
 pairs.csv     what is known about pairs of photos
+ignored/      the pictures of the ignore list, if it has any
 """
 
 import csv
@@ -23,6 +24,7 @@ from copydetect.training.corpus import Corpus, Example
 SPLITS = ("train", "validation", "fit", "test")
 LEARNT_FROM = ("train", "validation", "fit")
 TEST_SETS = {"easy": "epid-easy", "difficult": "epid-difficult", "everyday": "everyday"}
+IGNORED = "ignored"
 REVIEWS_UNTIL = "reviews_until"
 """The entry of a release's lineage that says up to when it has had the archive's reviews."""
 MIN_SIDE = 64

@@ -1,12 +1,11 @@
 """The pairs of a snapshot: what reviewers decided, what a folder lists, and what the champion matches."""
 
 import hashlib
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from copydetect.archive import Archive, Decision, MatchFilter
+from copydetect.archive import Archive, Decision, Record, sampling
 from copydetect.decision import Verdict
 from copydetect.detector import Detector
 from copydetect.photos import Entry
@@ -14,6 +13,7 @@ from pipelines.datasets.dataset import Item, Label, LabelledPair
 
 _CLOSE = 0.15  # a margin over the baseline that few look-alikes reach
 _IGNORED = 1_000  # one picture of the ignore list may clear pairs without end
+_SETTLED = (Decision.CONFIRMED, Decision.REJECTED)
 
 
 def merged(items: Sequence[Item], *sources: Iterable[LabelledPair]) -> list[LabelledPair]:
@@ -35,23 +35,24 @@ def _rank(pair: LabelledPair) -> tuple[bool, bool, LabelledPair]:
 
 
 def stored(archive: Archive) -> Iterator[LabelledPair]:
-    for match in archive.matches.all(MatchFilter()):
-        a, b = match.original.digest, match.reuse.digest
-        if match.decision == Decision.REJECTED:
-            yield LabelledPair(a, b, Label.REJECTED, reviewed=True)
-        elif match.decision == Decision.CONFIRMED:
-            label = Label.SAME_SCENE if match.judgement.verdict == Verdict.SAME_SCENE else Label.COPY
-            yield LabelledPair(a, b, label, reviewed=True)
-        else:
-            yield LabelledPair(a, b, Label.MATCHED)
-    # Somebody has said that what they share is no reuse, but nobody has looked at each.
-    for match in itertools.islice(archive.matches.all(MatchFilter(ignored=True)), _IGNORED):
-        yield LabelledPair(match.original.digest, match.reuse.digest, Label.REJECTED)
+    """The pairs that reviewers decided, and some that the ignore list cleared, of which nobody has looked at each."""
+    for pair in sampling.labelled_pairs(archive.database, _IGNORED):
+        label = Label.REJECTED
+        if pair.decision == Decision.CONFIRMED:
+            label = Label.SAME_SCENE if pair.judgement.verdict == Verdict.SAME_SCENE else Label.COPY
+        yield LabelledPair(pair.original.digest, pair.reuse.digest, label, reviewed=pair.decision in _SETTLED)
 
 
-def labelled_photos(archive: Archive) -> set[str]:
-    """The digests in the pairs that reviewers decided, or that the ignore list cleared."""
-    return {digest for pair in stored(archive) if pair.label != Label.MATCHED for digest in (pair.a, pair.b)}
+def labelled_records(archive: Archive) -> Iterator[Record]:
+    """Both sides of the `stored` pairs, each showing the picture that matched."""
+    for pair in sampling.labelled_pairs(archive.database, _IGNORED):
+        yield from (pair.original, pair.reuse)
+
+
+def unreviewed(archive: Archive, items: Sequence[Item]) -> Iterator[LabelledPair]:
+    for pair in sampling.pairs_found_by(archive.database, {item.digest for item in items}):
+        if pair.decision not in _SETTLED and not pair.ignored:
+            yield LabelledPair(pair.original.digest, pair.reuse.digest, Label.MATCHED)
 
 
 def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
@@ -63,8 +64,7 @@ def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
 
 def matched_in_archive(detector: Detector, new: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
     """The champion's matches for records that were added without a check."""
-    digests = {item.digest for item in new}
-    unchecked = {record.digest for record in detector.archive.records.unchecked() if record.digest in digests}
+    unchecked = sampling.unchecked(detector.archive.database, {item.digest for item in new})
     yield from _matched(detector, [item for item in new if item.digest in unchecked], folder)
 
 

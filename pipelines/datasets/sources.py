@@ -1,15 +1,16 @@
 """Where a snapshot's photos come from: a folder, or the archive."""
 
-import hashlib
-import heapq
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
-from copydetect.archive import Archive, Record
+from copydetect.archive import Archive, Record, sampling
+from copydetect.attachments.attachment import placed
 from copydetect.photos import Claim, Listing, UnreadablePhoto, read_bytes
-from copydetect.photos.ids import id_key
+
+_PARTS = 3  # of one file
 
 
 @dataclass(frozen=True)
@@ -23,31 +24,33 @@ class Source:
     digest: str = ""
 
 
-def from_archive(archive: Archive, most: int, wanted: Collection[str]) -> Iterator[Source]:
-    """The records of the `wanted` digests, and a sample of `most` others.
-
-    The sample is the claims with the lowest hashes, so a claim leaves it only when a new one takes its place.
-    PDFs and videos are left out, as the recipes are made for photos.
-    """
-    chosen: list[Record] = []
-
-    def others() -> Iterator[Record]:
-        for record in archive.records.all():
-            if record.digest != record.file:
-                continue
-            if record.digest in wanted:
-                chosen.append(record)
-            else:
-                yield record
-
-    sample = heapq.nsmallest(most, others(), key=_lot)
-    for record in sorted(chosen + sample, key=lambda record: record.id):
-        yield Source(record.name, record.claim, record.shoot, partial(archive.read, record.digest), record.digest)
+def from_archive(archive: Archive, most: int, wanted: Iterable[Record]) -> Iterator[Source]:
+    """The `wanted` pictures, and a stable sample of `most` of the archive's."""
+    sample = (picture for record in sampling.sample(archive.database, most) for picture in _pictures(archive, record))
+    chosen = {(one.id, one.digest): one for one in chain(wanted, islice(sample, most))}
+    for _, record in sorted(chosen.items()):
+        # With no claim to group them, one file's pictures would be each other's negatives.
+        shoot = record.shoot or (record.file if record.part and not record.claim.claim else "")
+        read = partial(archive.read, record.digest)
+        yield Source(placed(record.name, record.part), record.claim, shoot, read, record.digest)
 
 
-def _lot(record: Record) -> bytes:
-    # Not the hash that chooses a split, whose lowest values all mean training.
-    return hashlib.sha256(f"sample {id_key(record.claim.claim) or record.shoot or record.digest}".encode()).digest()
+def _pictures(archive: Archive, record: Record) -> list[Record]:
+    """A photo, or a few of a file's pages or frames. Not the terms that follow every invoice."""
+    if not record.part:
+        return [record]
+    parts = [part for part in archive.readings.parts(record) if not (part.paperwork and part.follows)]
+    return [record.showing(part) for part in sorted(parts, key=lambda part: part.digest)[:_PARTS]]
+
+
+def copy_ignore_list(archive: Archive, folder: Path) -> list[Record]:
+    """Returns the records that entries were cut from."""
+    cut_from = []
+    for digest, picture, record in sampling.ignored_pictures(archive.database):
+        folder.mkdir(exist_ok=True)
+        (folder / f"{digest}.png").write_bytes(picture)
+        cut_from += filter(None, [record])
+    return cut_from
 
 
 def from_listing(listing: Listing, folder: Path) -> Iterator[Source]:

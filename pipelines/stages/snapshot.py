@@ -15,7 +15,16 @@ from copydetect.errors import CopydetectError
 from copydetect.photos import UnreadablePhoto, decode, list_photos
 from copydetect.settings import Workspace
 from pipelines.datasets import pairs, sources, splits
-from pipelines.datasets.dataset import MIN_SIDE, REVIEWS_UNTIL, Dataset, Item, Label, LabelledPair, write_tables
+from pipelines.datasets.dataset import (
+    IGNORED,
+    MIN_SIDE,
+    REVIEWS_UNTIL,
+    Dataset,
+    Item,
+    Label,
+    LabelledPair,
+    write_tables,
+)
 from pipelines.datasets.registry import Registry, family
 from pipelines.datasets.sources import Source
 from pipelines.references import DatasetVersion, Request
@@ -58,10 +67,12 @@ def snapshot(workspace: Workspace, folder: Path | None = None) -> DatasetVersion
             with list_photos([folder]) as listing:
                 items = _copy(sources.from_listing(listing, folder), draft, earlier, archive)
                 listed = list(pairs.listed(listing.same_scene))
+            cut_from = []
         else:
             most = workspace.settings.lifecycle.dataset_photos
-            sample = sources.from_archive(archive, most, pairs.labelled_photos(archive))
+            sample = sources.from_archive(archive, most, pairs.labelled_records(archive))
             items, listed = _copy(sample, draft, earlier, archive), []
+            cut_from = sources.copy_ignore_list(archive, draft / IGNORED)
         if not items:
             raise CopydetectError(
                 f"{folder} holds no photos: name a folder that does."
@@ -69,17 +80,18 @@ def snapshot(workspace: Workspace, folder: Path | None = None) -> DatasetVersion
                 else "The archive is empty: `copydetect add` some photos, or name a folder of photos to train on."
             )
         matched = _matches(detector, items, draft, earlier, in_archive=folder is None)
-        known = pairs.merged(items, pairs.stored(archive), listed, matched)
+        known = pairs.merged(items, pairs.stored(archive), pairs.unreviewed(archive, items), listed, matched)
         items, ledger = splits.assign(items, known, _earlier_splits(earlier, items, archive))
 
-        tables = write_tables(draft, items, known, ledger)
-        key = hashlib.sha256(b"".join(table.read_bytes() for table in tables)).hexdigest()
+        telling = [*write_tables(draft, items, known, ledger), *sorted(draft.glob(f"{IGNORED}/*"))]
+        key = hashlib.sha256(b"".join(file.read_bytes() for file in telling)).hexdigest()
         contents = f"{len(items):,} photos, {len(known):,} known pairs"
         if dataset := registry.find(key):
             return DatasetVersion(dataset.tag, dataset.hash, f"{dataset.tag}, unchanged: {contents}")
         tag = registry.next_tag()
         # Before the version exists, so that `forget` can never fail to name it.
-        archive.datasets.record(family(tag), ((item.digest, item.claim) for item in items))
+        held = [(item.digest, item.claim) for item in items] + [(record.file, record.claim) for record in cut_from]
+        archive.datasets.record(family(tag), held)
         return DatasetVersion(tag, registry.publish(draft, tag, key, contents).hash, f"{tag}: {contents}")
 
 

@@ -5,12 +5,14 @@ import subprocess
 import sys
 
 import pytest
+from more_itertools import map_reduce
 from PIL import Image
+from wrappers import saved
 
 from copydetect.archive import Decision, MatchFilter
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
-from copydetect.photos import Claim, Entry
+from copydetect.photos import Claim, Entry, decode
 from pipelines.datasets.dataset import Label, LabelledPair
 from pipelines.datasets.registry import Registry
 from pipelines.stages.snapshot import pinned, snapshot
@@ -67,6 +69,24 @@ def test_reviews_enter_the_next_version(workspace, scenes, cropped):
             assert dataset.pairs == [LabelledPair(digest(source), digest(cropped), label, reviewed=True)]
     corpus = dataset.corpus("train", "validation", "fit", "test")
     assert (len(corpus.rejected), len(corpus.copies)) == (1, 0)
+
+
+def test_frames_and_the_ignore_list_enter_a_version_and_forget_names_it(bare, run, scenes):
+    frames = [Image.open(scenes / f"scene{n}.jpg") for n in range(5)]
+    files = {"clip.gif": saved(frames[0], "GIF", *frames[1:]), "unclaimed.gif": saved(frames[4], "GIF", frames[3])}
+    with Detector.open(bare) as detector:
+        entries = [
+            Entry(name, data, Claim(claim)) for (name, data), claim in zip(files.items(), ("C1", ""), strict=True)
+        ]
+        list(detector.add(entries))
+        without = snapshot(bare)
+        detector.ignore(decode(scenes / "scene5.jpg"), "reviewer")
+    dataset = Registry(bare).checkout(snapshot(bare).tag)
+    assert dataset.tag != without.tag and len(list(dataset.folder.glob("ignored/*.png"))) == 1
+    by_file = map_reduce(dataset.items, lambda item: item.name.partition(",")[0])
+    assert {name: len(items) for name, items in by_file.items()} == {"clip.gif": 3, "unclaimed.gif": 2}
+    assert all(len({(item.group, item.width) for item in items}) == 1 for items in by_file.values())
+    assert "copydetect dataset purge v2" in run("forget", "--claim", "C1").out
 
 
 def test_a_forgotten_photo_stays_out_of_later_versions_and_a_purge_deletes_it(workspace, run, folder):
