@@ -4,13 +4,13 @@ from copydetect.archive.archive import Archive, require_archive
 from copydetect.archive.cases.events import Event
 from copydetect.archive.cases.overview import Week
 from copydetect.archive.cases.policy import Preview
-from copydetect.archive.cases.queue import COUNTED
 from copydetect.archive.cases.rules import DEFAULT_RULES, HoldRule
 from copydetect.archive.cases.values import Case, CaseFilter, CaseStep, ClaimOutcome, ClaimStatus
 from copydetect.archive.errors import NotFound, Stale
 from copydetect.archive.forgetting import Unconfirmed
 from copydetect.archive.ignored import Ignored, Suggestion
 from copydetect.archive.releases import Superseded
+from copydetect.archive.searching import COUNTED
 from copydetect.archive.transfer import backup, restore
 from copydetect.archive.values import (
     ANY,
@@ -27,7 +27,6 @@ from copydetect.archive.values import (
     MatchFilter,
     Neighbours,
     Pair,
-    PairPage,
     Record,
     Relation,
     Replaces,
@@ -65,7 +64,6 @@ __all__ = [
     "Neighbours",
     "NotFound",
     "Pair",
-    "PairPage",
     "Preview",
     "Record",
     "Relation",

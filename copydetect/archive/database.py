@@ -63,6 +63,7 @@ class Database:
         """Brings the tables up to date. If there are none, it makes them, or without `create` raises NoDatabase."""
         self._file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
         self.name = str(self._file or url.set(query={}).render_as_string(hide_password=True))
+        self.embedded = bool(self._file)
         self._writing = threading.Lock()  # queues this process's writers, which SQLite would have sleep and retry
         self._inode: int | None = None
         with self._faults():

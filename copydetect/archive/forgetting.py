@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from copydetect.archive import customers, datasets, photos, readings, rechecks, settled, shards
+from copydetect.archive import customers, datasets, photos, readings, rechecks, searching, settled, shards
 from copydetect.archive.cases import history, status
 from copydetect.archive.changes import ChangeKind, change_row
 from copydetect.archive.database import PAGE, Database, Transaction
@@ -37,7 +37,6 @@ from copydetect.photos.ids import id_key, known_id
 from copydetect.storage import Store, Undeletable
 
 Condition = sa.ColumnElement[bool]
-_ERASED_AT_ONCE = 20  # other writers wait meanwhile
 _TOO_MANY = (
     "The retention period would forget {due:,} of {held:,} photos at once, all that date from before "
     "{before:%Y-%m-%d}, so it has forgotten none. Check the clock, the claims' dates and archive.retention_days. "
@@ -113,26 +112,28 @@ class Forgetting:
 
     def erase(self) -> None:
         """Delete the bytes that no record holds any more. Finishes what a crash or an outage has left undone."""
-        pending = sa.select(forgotten.c.digest).where(~forgotten.c.erased).limit(_ERASED_AT_ONCE)
+        pending = sa.select(forgotten.c.digest).where(~forgotten.c.erased).limit(PAGE)
         while digests := {row.digest for row in self._database.rows(pending)}:
             self._erase(digests)
 
     def _erase(self, digests: Collection[str]) -> None:
         """A file that the store refuses to delete stays due, and spares none of the others."""
         refused: dict[str, Undeletable] = {}
-        for some in chunked(digests, _ERASED_AT_ONCE):
-            with self._database.write() as transaction:  # so that nobody adds the same bytes meanwhile
-                for digest in some:
-                    if _held(transaction, [digest]):  # one by one, so that PostgreSQL hears from us however slow S3 is
-                        continue
+        for some in (some for page in chunked(digests, PAGE) for some in photos.by_lock(page)):
+            with photos.locked(self._database, some):
+                with self._database.read() as connection:
+                    unheld = set(some) - _held(connection, some)
+                for digest in unheld:
+                    self._database.require_locks()
                     if self._downloads:
                         (self._downloads / digest).unlink(missing_ok=True)
                     try:
                         self._store.delete(photos.photo_key(digest))
                     except Undeletable as error:
                         refused[digest] = error
-                done = forgotten.c.digest.in_([digest for digest in some if digest not in refused])
-                transaction.execute(forgotten.update().where(done).values(erased=True))
+                with self._database.write() as transaction:  # one that was held may have been forgotten again
+                    done = (unheld - refused.keys()) | _held(transaction.connection, some)
+                    transaction.execute(forgotten.update().where(forgotten.c.digest.in_(done)).values(erased=True))
         if refused:
             raise next(iter(refused.values()))
 
@@ -156,21 +157,21 @@ class Forgetting:
                 if not (digests := set(transaction.execute(old).scalars())):
                     break
                 # Marked, not just deleted: an add that is about to commit one of them then puts its bytes again.
-                _mark(transaction, {(digest, STRAY) for digest in digests - _held(transaction, digests)})
+                _mark(transaction, {(digest, STRAY) for digest in digests - _held(transaction.connection, digests)})
                 transaction.execute(uploads.delete().where(uploads.c.digest.in_(digests)))
         self.erase()
 
     def _remove(self, tally: _Tally, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> None:
         chosen = sa.select(records.c.id, records.c.claim, records.c.case_id, files.c.digest).join_from(records, files)
-        while True:  # in short transactions, so that claims keep arriving
+        # Looked for outside the writers' lock and removed in short transactions, so that claims keep arriving.
+        while ids := [row.id for row in self._database.rows(sa.select(records.c.id).where(which(records)).limit(PAGE))]:
             with self._database.write() as transaction:
-                if not (rows := transaction.execute(chosen.where(which(records)).limit(PAGE)).all()):
-                    unread = unreadable.delete().where(which(unreadable)).returning(unreadable.c.case_id)
-                    cases = transaction.execute(unread).scalars().all()
-                    status.refresh(transaction, cases)
-                    tally.records += len(cases)
-                    break
-                _remove_records(transaction, rows, tally)
+                if rows := transaction.execute(chosen.where(records.c.id.in_(ids), which(records))).all():
+                    _remove_records(transaction, rows, tally)
+        with self._database.write() as transaction:
+            unread = unreadable.delete().where(which(unreadable)).returning(unreadable.c.case_id)
+            status.refresh(transaction, cases := transaction.execute(unread).scalars().all())
+            tally.records += len(cases)
         # A dataset version made from a folder holds photos that the archive never had.
         noted = sa.select(dataset_photos.c.digest, dataset_photos.c.claim).where(
             in_datasets, ~dataset_photos.c.forgotten
@@ -187,6 +188,7 @@ class Forgetting:
             self._erase(tally.gone)  # before what is left from earlier, which the store may refuse again
             self.erase()
         finally:
+            searching.purge(self._database)
             flushed = self._database.flush_log()
         gone, kept, versions = tuple(sorted(tally.gone)), len(tally.touched - tally.gone), in_order(tally.versions)
         cut = tuple(sorted(tally.ignored))
@@ -238,15 +240,15 @@ def _release(transaction: Transaction, rows: Collection[sa.Row], tally: _Tally) 
     logged = [change_row(transaction, ChangeKind.FORGET, *row) for row in transaction.execute(described).all()]
     transaction.insert(changes, logged)
     transaction.counters["files_gone"] += transaction.execute(files.delete().where(unheld)).rowcount
-    gone = digests - _held(transaction, digests)
+    gone = digests - _held(transaction.connection, digests)
     keys = {(row.digest, hashed(row.claim)) for row in rows}
     _mark(transaction, keys)
     _flag(transaction, keys | {(digest, hashed("")) for digest in gone}, tally)
     return gone
 
 
-def _held(transaction: Transaction, digests: Collection[str]) -> set[str]:
-    return set(transaction.execute(sa.select(files.c.digest).where(files.c.digest.in_(digests))).scalars())
+def _held(connection: sa.Connection, digests: Collection[str]) -> set[str]:
+    return set(connection.scalars(sa.select(files.c.digest).where(files.c.digest.in_(digests))))
 
 
 def _among(table: sa.Table, keys: Collection[tuple[str, str]]) -> Condition:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from copydetect.archive import readings, rechecks
 from copydetect.archive.cases import status
 from copydetect.archive.database import Database, Transaction
-from copydetect.archive.photos import get_photo, photo_key
+from copydetect.archive.photos import get_photo, locked, photo_key
 from copydetect.archive.rows import RECORDS, record_of
 from copydetect.archive.schema import candidates, encoders, files, lost, records, vectors
 from copydetect.archive.values import Record
@@ -41,10 +41,11 @@ class Losses:
         """See to it that a photo which the archive holds has these, its own, bytes."""
         if not self.examine([digest]):
             return
-        with self._database.write() as transaction:  # so that it isn't forgotten meanwhile
-            if _file_id(transaction, digest):
+        with locked(self._database, [digest]):  # if it is forgotten meanwhile, it is erased after this
+            if self._database.rows(_STANDING.where(files.c.digest == digest)):
                 self._store.put(photo_key(digest), data)
-                _found(transaction, digest)
+                with self._database.write() as transaction:
+                    _found(transaction, digest)
 
     def examine(self, digests: Collection[str]) -> list[str]:
         """Read up to a page of photos, and note what is lost and what is back. Returns those that are lost."""
@@ -108,13 +109,9 @@ def _holding(which: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     return readings.holding(sa.select(files.c.id).where(which))
 
 
-def _file_id(transaction: Transaction, digest: str) -> int | None:
-    return transaction.scalar(sa.select(files.c.id).where(files.c.digest == digest))
-
-
 def _found(transaction: Transaction, digest: str) -> None:
     """The encoders that had to pass the photo over come to it again, and so do the checks."""
-    if not (id := _file_id(transaction, digest)):
+    if not (id := transaction.scalar(sa.select(files.c.id).where(files.c.digest == digest))):
         return
     transaction.execute(lost.delete().where(lost.c.file_id == id))
     if transaction.execute(vectors.delete().where(vectors.c.file_id == id, vectors.c.description.is_(None))).rowcount:

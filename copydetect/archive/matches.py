@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 from more_itertools import chunked
 
+from copydetect.archive import searching
 from copydetect.archive.cases import rules
 from copydetect.archive.database import PAGE, Database, Transaction
-from copydetect.archive.rows import is_id, parts_of, parts_row, records_by_id
+from copydetect.archive.rows import is_id, parts_of, parts_row, records_by_id, search_text
 from copydetect.archive.schema import ignored, matches, records
 from copydetect.archive.values import (
     CATALOGUE,
@@ -20,7 +21,6 @@ from copydetect.archive.values import (
     MatchFilter,
     Neighbours,
     Pair,
-    PairPage,
     Record,
     Relation,
 )
@@ -89,7 +89,8 @@ def _bearing(query: Record, reference: Record) -> dict[str, Any]:
     direction = Direction.between(query.claim, reference.claim)
     later = reference if direction is Direction.REFERENCE_IS_LATER else query
     relation = Relation.between(query.claim, reference.claim)
-    return {"relation": relation.value, "direction": direction.value, "case_id": later.case_id}
+    search = search_text(query.claim, reference.claim)
+    return {"relation": relation.value, "direction": direction.value, "case_id": later.case_id, "search": search}
 
 
 def pairs_where(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> tuple[Pair, ...]:
@@ -105,35 +106,41 @@ class Matches:
             return next(iter(pairs_where(connection, matches.c.id == id)), None) if is_id(id) else None
 
     def count(self, which: MatchFilter) -> int:
-        return self.page(which, limit=0).total
-
-    def page(self, which: MatchFilter, limit: int = 50, offset: int = 0) -> PairPage:
+        """Exactly, so it reads an index entry of each."""
         with self._database.read() as connection:
-            total = connection.execute(sa.select(sa.func.count(matches.c.id)).where(*_conditions(which))).scalar_one()
-            query = _ordered(which).limit(min(limit, total)).offset(min(offset, total))
-            return PairPage(_pairs(connection, connection.execute(query).all()), total)
+            query = sa.select(sa.func.count()).select_from(matches).where(*_conditions(connection, which))
+            return connection.execute(query).scalar_one()
+
+    def counts(self, tabs: Sequence[MatchFilter]) -> list[int]:
+        """Each up to `searching.COUNTED`, of filters that differ only in the fields up to `decisions`."""
+        with self._database.read() as connection:
+            return searching.count_tabs(connection, matches, [*_filters(connection, tabs[0])], [*map(_tab, tabs)])
+
+    def page(self, which: MatchFilter, limit: int = 50, offset: int = 0) -> tuple[Pair, ...]:
+        with self._database.read() as connection:
+            return _in_order(
+                connection, connection.scalars(_ordered(connection, which).limit(limit).offset(offset)).all()
+            )
 
     def all(self, which: MatchFilter) -> Iterator[Pair]:
-        """Page by page from the last pair seen, so that reviews made meanwhile neither skip nor repeat any."""
-        query = remaining = _ordered(which).limit(PAGE)
-        while True:
+        """Those that fit now, each as it stands when its turn comes. The search runs once."""
+        with self._database.read() as connection:
+            ids = connection.scalars(_ordered(connection, which)).all()
+        for some in chunked(ids, PAGE):
             with self._database.read() as connection:
-                pairs = _pairs(connection, connection.execute(remaining).all())
+                pairs = _in_order(connection, some)
             yield from pairs
-            if len(pairs) < PAGE:
-                return
-            remaining = query.where(_after(which, pairs[-1]))
 
     def neighbours(self, which: MatchFilter, pair: Pair) -> Neighbours:
         """By the list's order and not by places, which move as others review."""
-        ids, own = sa.select(matches.c.id).where(*_conditions(which)), matches.c.id == pair.id
-        after, before = _after(which, pair), _before(which, pair)
         backwards = (matches.c.id.asc(),) if which.newest_first else (matches.c.score.asc(), matches.c.id.desc())
-        counts = ids.with_only_columns(sa.func.count().filter(before), sa.func.count(), sa.func.count().filter(own))
+        parts = [[_before(which, pair)], [], [matches.c.id == pair.id]]
         with self._database.read() as connection:
-            ahead, total, listed = connection.execute(counts).one()
-            previous = connection.scalar(ids.where(before).order_by(*backwards).limit(1)) if ahead else None
-            following = connection.scalar(_ordered(which).with_only_columns(matches.c.id).where(after).limit(1))
+            ids = _ordered(connection, which).limit(1)
+            wanted = cast("sa.ColumnElement[bool]", ids.whereclause)
+            ahead, total, listed = (searching.count(connection, matches, [wanted, *part]) for part in parts)
+            previous = connection.scalar(ids.where(*parts[0]).order_by(None).order_by(*backwards)) if ahead else None
+            following = connection.scalar(ids.where(_after(which, pair)))
         return Neighbours(ahead, total, bool(listed), previous, following)
 
     def group(self, record: int, limit: int = 2000) -> Links:
@@ -164,7 +171,7 @@ class Matches:
         with self._database.read() as connection:
             pending = [start]
             while pending and len(found) <= limit:
-                wanted = _conditions(MatchFilter(unrejected=True, across=across))
+                wanted = _conditions(connection, MatchFilter(unrejected=True, across=across))
                 query = sa.select(matches).where(*wanted, _either_side(pending.pop(0))).order_by(matches.c.id)
                 rows = [row for row in connection.execute(query.limit(limit + 1)) if row.id not in found]
                 pairs = _pairs(connection, rows)
@@ -198,26 +205,32 @@ def _either_side(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     return matches.c.id.in_(sa.union(*(sa.select(matches.c.id).where(end.in_(ids)).correlate(None) for end in ends)))
 
 
-def _conditions(which: MatchFilter) -> Iterator[sa.ColumnElement[bool]]:
+def _conditions(connection: sa.Connection, which: MatchFilter) -> list[sa.ColumnElement[bool]]:
+    return [*_tab(which), *_filters(connection, which)]
+
+
+def _tab(which: MatchFilter) -> Iterator[sa.ColumnElement[bool]]:
     yield matches.c.ignored > 0 if which.ignored else _HEEDED
     if which.queue:
         yield sa.and_(matches.c.decision.is_(None), matches.c.holds)
     if which.same_order:
         yield matches.c.relation == Relation.SAME_ORDER.value
+    if which.decisions:
+        yield sa.or_(*(matches.c.decision == (decision and str(decision)) for decision in which.decisions))
+
+
+def _filters(connection: sa.Connection, which: MatchFilter) -> Iterator[sa.ColumnElement[bool]]:
     if which.across:
         yield _ACROSS
     if which.unrejected:
         yield _UNREJECTED
-    if which.decisions:
-        yield sa.or_(*(matches.c.decision == (decision and str(decision)) for decision in which.decisions))
     for column, wanted in ((matches.c.verdict, which.verdicts), (matches.c.relation, which.relations)):
         if wanted:
             yield column.in_([str(value) for value in wanted])
     for name in ("claim", "customer", "order"):
         if value := getattr(which, name):
             yield _either_side(_is_one_of(name, {value}))
-    if which.search:
-        yield _either_side(records.c.search.contains(id_key(which.search).casefold(), autoescape=True))
+    yield from searching.containing(connection, matches, which.search)
     if which.min_score:
         yield matches.c.score >= which.min_score
     if which.since:
@@ -244,9 +257,14 @@ def _before(which: MatchFilter, pair: Pair) -> sa.ColumnElement[bool]:
     return matches.c.id > id if which.newest_first else earlier
 
 
-def _ordered(which: MatchFilter) -> sa.Select:
+def _ordered(connection: sa.Connection, which: MatchFilter) -> sa.Select:
     order = (matches.c.id.desc(),) if which.newest_first else (matches.c.score.desc(), matches.c.id.asc())
-    return sa.select(matches).where(*_conditions(which)).order_by(*order)
+    return sa.select(matches.c.id).where(*_conditions(connection, which)).order_by(*order)
+
+
+def _in_order(connection: sa.Connection, ids: Sequence[int]) -> tuple[Pair, ...]:
+    found = {pair.id: pair for pair in pairs_where(connection, matches.c.id.in_(ids))}
+    return tuple(found[id] for id in ids if id in found)
 
 
 def _pairs(connection: sa.Connection, rows: Sequence[sa.Row]) -> tuple[Pair, ...]:

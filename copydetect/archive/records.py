@@ -1,6 +1,7 @@
 """Records: adding them, and reading them back."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from copydetect.archive import readings, rechecks, schema, uploads, vectors
 from copydetect.archive.cases import status
 from copydetect.archive.database import Database, Transaction
-from copydetect.archive.photos import put_photo
+from copydetect.archive.photos import locked, put_photo
 from copydetect.archive.rows import RECORDS, is_id, record_key, record_of, records_by_id, submission_row
 from copydetect.archive.schema import backlog, encoders, files, forgotten, lost, records
 from copydetect.archive.values import Record
@@ -20,6 +21,10 @@ from copydetect.photos.ids import id_key
 from copydetect.storage import Store
 
 _STANDINGS = RECORDS.add_columns(rechecks.DUE.label("due"))
+_ERASABLE = sa.select(forgotten.c.digest).where(
+    forgotten.c.digest.in_(sa.bindparam("digests", expanding=True)),
+    ~sa.exists().where(files.c.digest == forgotten.c.digest),
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Records:
     def add(self, arrivals: Sequence[Arrival], encoder: str, *, owner: str, to_check: bool) -> list[Standing]:
         """In one transaction. A record that is there already stays as it is."""
         keys = [record_key(arrival.entry, arrival.digest) for arrival in arrivals]
-        with self._database.write() as transaction:
+        with self._writing(arrivals) as transaction:
             held = set(transaction.execute(sa.select(records.c.key).where(records.c.key.in_(keys))).scalars())
             new = {key: arrivals[keys.index(key)] for key in keys if key not in held}
             file_ids = self._add_read(transaction, arrivals, encoder)
@@ -75,9 +80,25 @@ class Records:
 
     def add_reading(self, arrival: Arrival, encoder: str) -> None:
         """For a file that the archive holds, unless it has been forgotten in the meantime."""
-        with self._database.write() as transaction:
+        with self._writing([arrival]) as transaction:
             if transaction.scalar(sa.select(files.c.id).where(files.c.digest == arrival.digest)):
                 self._add_read(transaction, [arrival], encoder)
+
+    @contextmanager
+    def _writing(self, arrivals: Sequence[Arrival]) -> Iterator[Transaction]:
+        """A transaction during which their bytes are in the store, though `forget` may have erased them once."""
+        sources = {one.digest: one.entry.source for arrival in arrivals for one in (*arrival.pictures, arrival)}
+        restored: set[str] = set()
+        while True:
+            with locked(self._database, restored):
+                for digest in restored:
+                    put_photo(self._store, digest, sources[digest])
+                with self._database.write() as transaction:
+                    erasable = set(transaction.execute(_ERASABLE, {"digests": list(sources)}).scalars())
+                    if erasable <= restored:
+                        yield transaction
+                        return
+            restored |= erasable
 
     def _add_read(self, transaction: Transaction, arrivals: Sequence[Arrival], encoder: str) -> dict[str, int]:
         every = [one for arrival in arrivals for one in (*arrival.pictures, arrival)]
@@ -93,10 +114,6 @@ class Records:
         new = {digest: arrival for digest, arrival in by_digest.items() if digest not in ids}
         if not new:
             return ids
-        # `forget` may have erased these bytes since they were put. It can't while we are the writer.
-        erasable = sa.select(forgotten.c.digest).where(forgotten.c.digest.in_(new)).distinct()
-        for digest in transaction.execute(erasable).scalars().all():
-            put_photo(self._store, digest, new[digest].entry.source)
         before = transaction.counters["files"]
         ids |= {digest: transaction.next("files") for digest in new}
         rows = [{"id": ids[d], "digest": d, "width": new[d].size[0], "height": new[d].size[1]} for d in new]

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TypeVar
 
 import sqlalchemy as sa
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 
 from copydetect.archive.cases import status
 from copydetect.archive.cases.values import CaseStep
@@ -76,8 +76,12 @@ class Reviews:
 
     def history(self, match_id: int) -> list[Review]:
         """Oldest first."""
-        query = sa.select(reviews).where(reviews.c.match_id == match_id).order_by(reviews.c.id)
-        return [_review(row) for row in self._database.rows(query)] if is_id(match_id) else []
+        return self.histories([match_id]).get(match_id, []) if is_id(match_id) else []
+
+    def histories(self, match_ids: Collection[int]) -> dict[int, list[Review]]:
+        """The same for up to a page of pairs."""
+        query = sa.select(reviews).where(reviews.c.match_id.in_(match_ids)).order_by(reviews.c.id)
+        return map_reduce(map(_review, self._database.rows(query)), lambda review: review.match_id)
 
     def reviewers(self) -> list[str]:
         """The names of all who may review, or once did."""

@@ -59,13 +59,18 @@ def mention_of(ids: Iterable[str]) -> Callable[[str], bool] | None:
     return lambda note: bool(mention.search(id_key(note).casefold()))
 
 
+def search_text(*claims: Claim) -> str:
+    """Folded here, since SQLite folds only ASCII."""
+    return "\n".join(id_key(getattr(claim, name)) for claim in claims for name in _KEYED).casefold()
+
+
 def claim_row(claim: Claim, added_at: datetime) -> dict[str, Any]:
     keys = {name: id_key(getattr(claim, name)) for name in _KEYED}
     return {
         **{name: getattr(claim, name) for name in _COLUMNS},
         **keys,
         "sent": {name: getattr(claim, name) for name, key in keys.items() if key != getattr(claim, name)} or None,
-        "search": "\n".join(keys.values()).casefold(),  # SQLite folds only ASCII
+        "search": search_text(claim),
         "extra": dict(claim.extra),
         "moment": claim.submitted_at or added_at,
     }

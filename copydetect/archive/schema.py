@@ -30,7 +30,8 @@ from sqlalchemy import (
 
 from copydetect.archive.values import in_utc
 
-REVISION = "0004"
+REVISION = "0005"
+UNCHECKED = "verdict IS NULL AND NOT to_check AND case_id IS NOT NULL"  # the records that await a backfill
 Id = BigInteger().with_variant(Integer, "sqlite")  # only there does a key become SQLite's own row number
 
 
@@ -47,14 +48,19 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+def storable(words: str) -> str:
+    """PostgreSQL refuses a NUL, and both drivers refuse half a surrogate pair."""
+    return words.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
+
+
 class Words(TypeDecorator[str]):
-    """Text from users. PostgreSQL refuses a NUL, and both drivers refuse half a surrogate pair."""
+    """Text from users."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and value.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
+        return value and storable(value)
 
 
 class Amount(TypeDecorator[Decimal]):
@@ -88,11 +94,11 @@ def _partial(name: str, condition: str, *columns: Any) -> Index:
     return Index(name, *columns, sqlite_where=sqlite, postgresql_where=text(condition))
 
 
-def _submission() -> list[Column[Any]]:
+def _submission(*indexed: str) -> list[Column[Any]]:
     return [
         _id(),
         _required("key", Text, unique=True),
-        *(_required(name, Words, index=True) for name in ("claim", "customer", "order")),  # as `id_key` gives them
+        *(_required(name, Words, index=name in indexed) for name in ("claim", "customer", "order")),  # by `id_key`
         Column("sent", JSON(none_as_null=True)),  # those of the three that were sent in another spelling
         *(_required(name, Words) for name in ("name", "product", "category", "source", "shoot", "owner", "search")),
         Column("submitted_at", Moment),
@@ -108,6 +114,10 @@ def _submission() -> list[Column[Any]]:
 
 
 metadata = MetaData()
+_score, _case_score, _stake = _required("score", Double), _required("score", Double), _required("stake", Amount)
+_BY_STAKE, _BY_SCORE = (_stake.desc(), _case_score.desc()), (_case_score.desc(), _stake.desc())
+# With these, an index has all that the lists of pairs ask, so that a count reads no row.
+_LISTED = ("holds", "relation", "altered", "ignored", "backfilled", "verdict", "found_at", "search")
 
 state = Table(
     "state",
@@ -155,18 +165,24 @@ parts = Table(
 records = Table(
     "records",
     metadata,
-    *_submission(),
+    *_submission("claim"),
     _required("file_id", Id, ForeignKey("files.id")),
     _required("to_check", Boolean),  # it joined in order to be checked
     Column("verdict", Text),  # once it has been
     Column("painted", Words),  # the detail of its `altered_within_claim`
     _required("held", Boolean, server_default="0"),  # a hold rule fitted one of its signals
+    Column("checked_to", Id),  # the last record there was at its check, if that came later than its joining
+    _required("quiet", Boolean, server_default="0"),  # a backfill checked it, so no rule holds it
     Index("ix_records_holders", "file_id", "source", "moment", "id"),
+    Index("ix_records_customers", "customer", "id"),
+    Index("ix_records_orders", "order", "id"),
+    Index("ix_records_product", "product", "source", "id"),
+    _partial("ix_records_unchecked", UNCHECKED, "moment", "id"),
 )
 lost = Table("lost", metadata, _part_of("file_id", "files", primary_key=True))  # missing or damaged when last read
 rechecks = Table("rechecks", metadata, _part_of("record_id", "records", primary_key=True))
 backlog = Table("backlog", metadata, _part_of("record_id", "records", primary_key=True))  # signals are yet to come
-unreadable = Table("unreadable", metadata, *_submission(), _required("error", Words))
+unreadable = Table("unreadable", metadata, *_submission("claim", "customer", "order"), _required("error", Words))
 encoders = Table(
     "encoders",
     metadata,
@@ -199,7 +215,7 @@ matches = Table(
     _part_of("query_id", "records"),
     _part_of("reference_id", "records", index=True),
     *(_required(name, Text) for name in ("relation", "direction", "verdict", "release")),
-    _required("score", Double),
+    _score,
     _required("judgement", JSON),
     Column("parts", JSON(none_as_null=True)),  # the page or frame of each side, if either has any
     _required("found_at", Moment),
@@ -211,9 +227,16 @@ matches = Table(
     _required("altered", Boolean, server_default="0"),
     _required("holds", Boolean, server_default="0"),  # a hold rule fitted it, and it isn't ignored
     Column("ignored", Id),  # the entry of the ignore list that explains it
+    _required("quiet", Boolean, server_default="0"),  # no rule is put to it, and no event has told of it
+    _required("backfilled", Boolean, server_default="0"),
+    _required("search", Words, server_default=""),  # that of both records
     UniqueConstraint("query_id", "reference_id", name="uq_matches_pair"),
-    # All that the lists ask, so that a count reads no row. Led by one of the others, SQLite would use it for any query.
-    Index("ix_matches_lists", "score", "id", "decision", "holds", "relation", "altered", "ignored"),
+    # Led by another column and not partial, SQLite would use such an index for any query.
+    Index("ix_matches_lists", _score.desc(), "id", "decision", *_LISTED),
+    _partial("ix_matches_holding", "holds", "decision", _score.desc(), "id", *_LISTED),
+    _partial("ix_matches_decisions", "decision IS NOT NULL", "decision", _score.desc(), "id", *_LISTED),
+    _partial("ix_matches_backfilled", "backfilled", _score.desc(), "id", "decision", *_LISTED),
+    _partial("ix_matches_same_order", "relation = 'same_order'", _score.desc(), "id", "decision", *_LISTED),
     _partial("ix_matches_ignored", "ignored IS NOT NULL", "ignored"),
     _partial("ix_matches_decided", "decided_at IS NOT NULL", "decided_at"),
     _partial("ix_matches_reviewer", "reviewer IS NOT NULL", "reviewer", "decided_at"),
@@ -262,7 +285,7 @@ cases = Table(
     Column("sent", JSON(none_as_null=True)),
     *(_required(name, Words) for name in ("order", "product", "owner", "search")),
     Column("amount", Amount),
-    _required("stake", Amount),  # the amount or 0, since the two databases sort a NULL differently
+    _stake,  # the amount or 0, since the two databases sort a NULL differently
     _required("currency", Text),
     _required("moment", Moment, index=True),
     _required("dated", Boolean),
@@ -272,7 +295,7 @@ cases = Table(
     _required("queued", Boolean),
     Column("queued_at", Moment),
     Column("waited", Double),  # seconds in the queue, once it has left
-    _required("score", Double),
+    _case_score,
     *(_required(name, Integer) for name in ("pairs", "undecided", "photos", "unread", "unchecked")),
     Column("cover", Id),
     Column("step", Id),  # that of the outcome which stands
@@ -281,11 +304,15 @@ cases = Table(
     Column("assignee", Words),
     Column("assigned_until", Moment),
     Index("ix_cases_status", "status", "moment", "id", "queued"),
-    Index("ix_cases_stake", "status", "stake", "score", "id", "queued"),
+    Index("ix_cases_stake", "status", *_BY_STAKE, "id", "queued"),
+    Index("ix_cases_score", "status", *_BY_SCORE, "id", "queued"),
+    Index("ix_cases_all_stake", *_BY_STAKE, "id"),
+    Index("ix_cases_all_score", *_BY_SCORE, "id"),
+    Index("ix_cases_counts", "status", "queued", "currency", "search"),
     Index("ix_cases_weeks", "week", "finding", "status", "currency", "stake", "unchecked"),
     _partial("ix_cases_waits", "queued_at IS NOT NULL", "week", "queued", "queued_at", "waited"),
-    _partial("ix_cases_queue_stake", "queued", "stake", "score", "id"),
-    _partial("ix_cases_queue_score", "queued", "score", "stake", "id"),
+    _partial("ix_cases_queue_stake", "queued", *_BY_STAKE, "id"),
+    _partial("ix_cases_queue_score", "queued", *_BY_SCORE, "id"),
     _partial("ix_cases_queue_moment", "queued", "moment", "id"),
     _partial("ix_cases_queue_age", "queued", "queued_at"),
     _partial("ix_cases_decided", "decided_at IS NOT NULL", "decided_at"),

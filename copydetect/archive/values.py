@@ -249,10 +249,10 @@ class MatchFilter:
 
     queue: bool = False  # undecided, and holding a claim
     same_order: bool = False
-    across: bool = False  # not `Pair.apart`
     ignored: bool = False  # the ignored pairs, which are otherwise left out
-    unrejected: bool = False
     decisions: tuple[Decision | None, ...] = ()  # None stands for undecided
+    across: bool = False  # not `Pair.apart`
+    unrejected: bool = False
     verdicts: tuple[Verdict, ...] = ()
     relations: tuple[Relation, ...] = ()
     claim: str = ""
@@ -269,14 +269,8 @@ class MatchFilter:
 
 
 @dataclass(frozen=True)
-class PairPage:
-    pairs: tuple[Pair, ...]
-    total: int
-
-
-@dataclass(frozen=True)
 class Neighbours:
-    """A pair's place in a list, or the place that it would have. `ahead` counts those before it."""
+    """A pair's place in a list, or the place that it would have. `ahead` counts those before it, up to COUNTED."""
 
     ahead: int
     total: int

@@ -106,9 +106,10 @@ class Vectors:
 
     def retry_lost(self, encoder: str) -> None:
         """Have the encoder come to them again."""
-        with self._database.write() as transaction:
-            unread = vectors.delete().where(vectors.c.encoder == encoder, vectors.c.description.is_(None))
-            if transaction.execute(unread).rowcount:
+        unread = sa.select(vectors.c.id).where(vectors.c.encoder == encoder, vectors.c.description.is_(None))
+        for page in self._database.pages(unread, vectors.c.id):  # a scan, which the writers must not wait for
+            with self._database.write() as transaction:
+                transaction.execute(vectors.delete().where(vectors.c.id.in_([row.id for row in page])))
                 transaction.execute(encoders.update().where(encoders.c.id == encoder).values(embedded_to=0))
 
     def encoders(self) -> dict[str, datetime]:

@@ -3,7 +3,10 @@
 import io
 from collections.abc import Iterator, Sequence
 
+from more_itertools import chunked
+
 from copydetect.archive import Archive, MatchFilter, Review
+from copydetect.archive.database import PAGE
 from copydetect.archive.reviews import standing
 from copydetect.reports.findings import Link
 from copydetect.reports.table import PairTable
@@ -16,14 +19,16 @@ def export(archive: Archive, which: MatchFilter) -> Iterator[bytes]:
     text = io.StringIO()
     text.write("\ufeff")  # without it, Excel doesn't read UTF-8
     table = PairTable(text, _MORE)
-    for pair in archive.matches.all(which):
-        table.write(
-            Link.of(pair.query, pair),
-            match_id=str(pair.id),
-            release=pair.release,
-            found_at=pair.found_at.isoformat(timespec="seconds"),
-            **_standing(archive.reviews.history(pair.id) if pair.decision else []),
-        )
+    for pairs in chunked(archive.matches.all(which), PAGE):
+        histories = archive.reviews.histories([pair.id for pair in pairs if pair.decision])
+        for pair in pairs:
+            table.write(
+                Link.of(pair.query, pair),
+                match_id=str(pair.id),
+                release=pair.release,
+                found_at=pair.found_at.isoformat(timespec="seconds"),
+                **_standing(histories.get(pair.id, [])),
+            )
         if text.tell() > _CHUNK:
             yield text.getvalue().encode()
             text.seek(0)

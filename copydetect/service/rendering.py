@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader
 from PIL import Image
 
-from copydetect.archive import Case, Record
+from copydetect.archive import COUNTED, Case, Record
 from copydetect.reports.findings import SIGNALS
 from copydetect.reports.wording import FILTERS, counted
 from copydetect.service.fields import NOTE_LENGTH
@@ -71,6 +71,10 @@ def lasting(time: timedelta) -> str:
     return "under a minute"
 
 
+def capped(count: int) -> str:
+    return f"{count:,}{'+' if count == COUNTED else ''}"
+
+
 def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}." if text else ""
 
@@ -93,5 +97,5 @@ _templates = Environment(
     loader=PackageLoader("copydetect.service"), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
 )
 _templates.filters.update(FILTERS, label=label, lasting=lasting, inline=_inline, sentence=sentence, words=words)
-_templates.filters.update(picture=picture_path)
+_templates.filters.update(picture=picture_path, capped=capped)
 _templates.globals.update(NOTE_LENGTH=NOTE_LENGTH)

@@ -3,7 +3,7 @@
 import csv
 import json
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 import pytest
@@ -237,3 +237,19 @@ def test_a_file_that_the_store_keeps_holds_up_neither_other_erasures_nor_the_upk
         assert ({key for key, _ in store.keys("photos")}, len(rechecked)) == (locked, 1)
         detector.maintain()
         assert list(store.keys("photos")) == []
+
+
+def test_claims_are_stored_while_the_store_deletes_and_the_same_bytes_wait_for_it(archive, keep, monkeypatch):
+    keep(archive, "A", b"sent twice")
+    delete, again = archive.store.delete, []
+
+    def slow_delete(key):
+        pool.submit(keep, archive, "B").result(20)
+        again.append(pool.submit(keep, archive, "C", b"sent twice"))
+        assert not wait(again, 0.3).done
+        delete(key)
+
+    monkeypatch.setattr(archive.store, "delete", slow_delete)
+    with ThreadPoolExecutor(1) as pool:
+        archive.forget(claim="A")
+    assert archive.read(again[0].result().digest) == b"sent twice"

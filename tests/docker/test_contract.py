@@ -52,7 +52,7 @@ def test_an_archive_moved_to_these_stores_keeps_every_promise(workspace, target,
         assert (again.matches, again.new, one.archive.records.count()) == (answers[0].matches, False, 4)
 
         [reuse] = one.check([entry("E", 0, crop=10, customer="bo")], add=True)
-        [pair] = other.archive.matches.page(MatchFilter(search="ZOË'")).pairs
+        [pair] = other.archive.matches.page(MatchFilter(search="ZOË'"))
         assert (pair.id, pair.relation, pair.reference.claim.submitted_at) == (
             reuse.matches[0].id,
             "other_customer",

@@ -1,6 +1,6 @@
 """Finding and listing cases, and handing each reviewer their own."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from more_itertools import chunked
 
+from copydetect.archive import searching
 from copydetect.archive.cases import status
 from copydetect.archive.cases.values import Case, CaseFilter, ClaimStatus
 from copydetect.archive.database import PAGE, Database, Transaction
@@ -16,7 +17,6 @@ from copydetect.archive.rows import is_id
 from copydetect.archive.schema import cases, matches, records, unreadable
 from copydetect.photos.ids import id_key
 
-COUNTED = 10_000  # a count stops here, so that its time doesn't grow with the archive
 IN_HAND = timedelta(minutes=15)
 _LOOKED_AT = 50  # free cases, for one that shares no pair with a colleague's
 # Each column, and whether it falls.
@@ -46,32 +46,35 @@ class Cases:
 
     def page(self, which: CaseFilter, limit: int = 50, offset: int = 0) -> list[Case]:
         with self._database.read() as connection:
-            ids = connection.scalars(_ordered(which).limit(limit).offset(offset)).all()
+            ids = connection.scalars(_ordered(connection, which).limit(limit).offset(offset)).all()
             found = cases_by_id(connection, ids)
         return [found[id] for id in ids]
 
     def count(self, which: CaseFilter) -> int:
-        some = sa.select(cases.c.id).where(*_conditions(which)).limit(COUNTED)
-        return self._database.scalar(sa.select(sa.func.count()).select_from(some.subquery()))
+        """Up to `searching.COUNTED`."""
+        with self._database.read() as connection:
+            return searching.count(connection, cases, [*_tab(which), *_filters(connection, which)])
+
+    def counts(self, tabs: Sequence[CaseFilter]) -> list[int]:
+        """The same for filters that differ only in `queued` and `statuses`."""
+        with self._database.read() as connection:
+            return searching.count_tabs(connection, cases, [*_filters(connection, tabs[0])], [*map(_tab, tabs)])
 
     def next_for(self, reviewer: str, which: CaseFilter = _QUEUE, after: int | None = None) -> Case | None:
         """Hands the reviewer the case that they have in hand, else the first that nobody has.
 
         With `after`, it is the next one after that case, or from the top. Either way they let go of any other.
         """
-        listed = _ordered(which).limit(_LOOKED_AT)
-        with self._database.write() as transaction:
-            colleagues = _with_colleagues(transaction, reviewer)
-            tries = [listed.where(cases.c.assignee == reviewer), listed]
-            if after and is_id(after):
-                passed = transaction.execute(sa.select(cases).where(cases.c.id == after)).first()
-                tries = [*([listed.where(_after(which, passed))] if passed else []), listed.where(cases.c.id != after)]
-            free = (transaction.execute(query.where(cases.c.id.not_in(colleagues))).scalars().all() for query in tries)
-            ids = next(filter(None, free), [])
-            linked = _linked(transaction, colleagues) if colleagues and len(ids) > 1 else set()
-            chosen = min(ids, key=lambda id: id in linked, default=None)
-            _assign(transaction, chosen, reviewer)
-            return cases_by_id(transaction.connection, [chosen])[chosen] if chosen else None
+        while True:
+            with self._database.read() as connection:  # a search must not keep the writers waiting
+                chosen = _free(connection, reviewer, which, after)
+            unchanged = sa.select(cases).where(cases.c.id == chosen, *_tab(which))
+            with self._database.write() as transaction:
+                row = transaction.execute(unchanged).first()
+                if chosen and not (row and case_of(row).assignee in ("", reviewer)):
+                    continue
+                _assign(transaction, chosen, reviewer)
+                return cases_by_id(transaction.connection, [chosen])[chosen] if chosen else None
 
     def take(self, id: int, reviewer: str) -> Case:
         """The reviewer gets the case in hand, if it is in the queue and no colleague has it."""
@@ -122,14 +125,28 @@ def case_of(row: sa.Row) -> Case:
     return Case(**{field.name: row._mapping[field.name] for field in fields(Case)} | (row.sent or {}) | read)
 
 
-def _with_colleagues(transaction: Transaction, reviewer: str) -> list[int]:
-    held = sa.select(cases.c.id, cases.c.assignee).where(
-        cases.c.assignee.is_not(None), cases.c.assigned_until > transaction.now
+def _free(connection: sa.Connection, reviewer: str, which: CaseFilter, after: int | None) -> int | None:
+    listed, colleagues = _ordered(connection, which).limit(_LOOKED_AT), _with_colleagues(connection, reviewer)
+    own = connection.scalars(sa.select(cases.c.id).where(cases.c.assignee == reviewer)).all()
+    tries = [listed.where(cases.c.id.in_(own)), listed]
+    if after and is_id(after):
+        passed = connection.execute(sa.select(cases).where(cases.c.id == after)).first()
+        tries = [*([listed.where(_after(which, passed))] if passed else []), listed.where(cases.c.id != after)]
+    ids = next(
+        filter(None, (connection.scalars(query.where(cases.c.id.not_in(colleagues))).all() for query in tries)), []
     )
-    return [row.id for row in transaction.execute(held) if row.assignee != reviewer]
+    linked = _linked(connection, colleagues) if colleagues and len(ids) > 1 else set()
+    return min(ids, key=lambda id: id in linked, default=None)
 
 
-def _linked(transaction: Transaction, ids: Collection[int]) -> set[int]:
+def _with_colleagues(connection: sa.Connection, reviewer: str) -> list[int]:
+    held = sa.select(cases.c.id, cases.c.assignee).where(
+        cases.c.assignee.is_not(None), cases.c.assigned_until > datetime.now(UTC)
+    )
+    return [row.id for row in connection.execute(held) if row.assignee != reviewer]
+
+
+def _linked(connection: sa.Connection, ids: Collection[int]) -> set[int]:
     """The cases that share a pair with one of these. A decision on a whole group would cover them too."""
     own, other = records.alias(), records.alias()
     ends = matches.c.query_id, matches.c.reference_id
@@ -137,7 +154,7 @@ def _linked(transaction: Transaction, ids: Collection[int]) -> set[int]:
         sa.select(other.c.case_id).where(own.c.case_id.in_(ids), near == own.c.id, far == other.c.id)
         for near, far in (ends, ends[::-1])
     )
-    return set(transaction.execute(sa.union(*queries)).scalars())
+    return set(connection.scalars(sa.union(*queries)))
 
 
 def _assign(transaction: Transaction, id: int | None, reviewer: str) -> None:
@@ -146,13 +163,15 @@ def _assign(transaction: Transaction, id: int | None, reviewer: str) -> None:
         transaction.update(cases, [{"id": id, "assignee": reviewer, "assigned_until": transaction.now + IN_HAND}])
 
 
-def _conditions(which: CaseFilter) -> Iterator[sa.ColumnElement[bool]]:
+def _tab(which: CaseFilter) -> Iterator[sa.ColumnElement[bool]]:
     if which.queued is not None:
         yield cases.c.queued if which.queued else ~cases.c.queued
     if which.statuses:
         yield cases.c.status.in_([str(one) for one in which.statuses])
-    if which.search:
-        yield cases.c.search.contains(id_key(which.search).casefold(), autoescape=True)
+
+
+def _filters(connection: sa.Connection, which: CaseFilter) -> Iterator[sa.ColumnElement[bool]]:
+    yield from searching.containing(connection, cases, which.search)
     if which.customer:
         yield cases.c.customer == id_key(which.customer)
     if which.currency:
@@ -165,9 +184,9 @@ def _conditions(which: CaseFilter) -> Iterator[sa.ColumnElement[bool]]:
         yield cases.c.decided_at < which.decided_until
 
 
-def _ordered(which: CaseFilter) -> sa.Select:
+def _ordered(connection: sa.Connection, which: CaseFilter) -> sa.Select:
     order = (column.desc() if falls else column.asc() for column, falls in _ORDERS[which.sort])
-    return sa.select(cases.c.id).where(*_conditions(which)).order_by(*order)
+    return sa.select(cases.c.id).where(*_tab(which), *_filters(connection, which)).order_by(*order)
 
 
 def _after(which: CaseFilter, case: sa.Row) -> sa.ColumnElement[bool]:

@@ -33,12 +33,12 @@ def list_matches(
     request: Request, asked: Annotated[PagedListing, Query()], service: TheService, caller: Caller
 ) -> MatchPage:
     """Flagged pairs, the most confident first."""
-    page = service.archive.matches.page(asked.filter(), limit=asked.limit, offset=asked.offset)
-    end = asked.offset + asked.limit
+    matches, which = service.archive.matches, asked.filter()
+    total, end = matches.count(which), asked.offset + asked.limit
     return MatchPage(
-        matches=[StoredMatch.of_pair(pair, caller) for pair in page.pairs],
-        total=page.total,
-        next=f"/v1/matches?{request.url.include_query_params(offset=end).query}" if end < page.total else None,
+        matches=[StoredMatch.of_pair(pair, caller) for pair in matches.page(which, asked.limit, asked.offset)],
+        total=total,
+        next=f"/v1/matches?{request.url.include_query_params(offset=end).query}" if end < total else None,
     )
 
 

@@ -72,7 +72,7 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
             if (record := answer.record) and record.part
         ],
         "settled": [(answer.record, pair) for answer in answers for pair in answer.settled],
-        "ignored": {end.id for pair in archive.matches.page(ignored, limit=MOST_PAIRS).pairs for end in ends(pair)},
+        "ignored": {end.id for pair in archive.matches.page(ignored, limit=MOST_PAIRS) for end in ends(pair)},
         "cases": cases,
         "alike": alike,
         "alike_held": held(alike),

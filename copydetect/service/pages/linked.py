@@ -62,7 +62,7 @@ def _ring(archive: Archive, claim: str, customer: str) -> Ring:
 
 def _as_stored(archive: Archive, field: str, text: str) -> str:
     """The id that differs from `text` only in case, if a linked claim has one."""
-    pairs = archive.matches.page(replace(LINKING, search=text), limit=MOST_PAIRS).pairs
+    pairs = archive.matches.page(replace(LINKING, search=text), limit=MOST_PAIRS)
     ids = (getattr(record.claim, field) for record in records_of(pairs))
     return next((id for id in ids if id_key(id).casefold() == id_key(text).casefold()), text)
 

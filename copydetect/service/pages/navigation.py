@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from copydetect.archive import Archive, Pair
+from copydetect.archive import COUNTED, Archive, Pair
 from copydetect.service.listing import CaseListing, CaseTab, MatchListing, Offset, Status
 
 PAGE_SIZE = 50
@@ -68,8 +68,8 @@ class Place:
             return cls(f"/cases/{listing.case}{listing.of}")
         near = archive.matches.neighbours(listing.filter(), pair)
         before, after = (f"/pairs/{id}{listing.query()}" if id else None for id in (near.before, near.after))
-        page = near.ahead // PAGE_SIZE * PAGE_SIZE
-        return cls(f"/pairs{listing.query(at=page)}", near.ahead if near.listed else None, near.total, before, after)
+        page, at = near.ahead // PAGE_SIZE * PAGE_SIZE, near.ahead if near.listed and near.ahead < COUNTED else None
+        return cls(f"/pairs{listing.query(at=page)}", at, near.total, before, after)
 
 
 @dataclass(frozen=True)

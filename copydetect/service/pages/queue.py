@@ -9,7 +9,6 @@ from fastapi import Depends, Form, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from copydetect.archive import Archive
-from copydetect.archive.cases.queue import COUNTED
 from copydetect.service.access import REVIEWERS, Caller
 from copydetect.service.fields import Text
 from copydetect.service.listing import Status
@@ -39,14 +38,14 @@ def claims_page(
     request: Request, listing: Annotated[ClaimList, Query()], service: TheService, notice: TheNotice
 ) -> Response:
     cases, tabs = service.archive.cases, dict.fromkeys([*_TABS, listing.status])
-    counts = {tab: cases.count(listing.model_copy(update={"status": tab}).filter()) for tab in tabs}
+    filters = [listing.model_copy(update={"status": tab}).filter() for tab in tabs]
+    counts = dict(zip(tabs, cases.counts(filters), strict=True))
     pager = Pager.of(listing.at, counts[listing.status], lambda at: f"/{listing.query(at=at)}")
     return render(
         request,
         "queue.html",
         listing=listing,
         counts=counts,
-        most=COUNTED,
         pager=pager,
         cases=cases.page(listing.filter(), limit=PAGE_SIZE, offset=pager.first - 1),
         reviewers=service.archive.reviews.reviewers(),
@@ -60,8 +59,9 @@ def claims_page(
 def pairs_page(
     request: Request, listing: Annotated[PairList, Query()], service: TheService, notice: TheNotice
 ) -> Response:
-    matches = service.archive.matches
-    counts = {tab: matches.count(listing.model_copy(update={"status": tab}).filter()) for tab in get_args(Status)}
+    matches, tabs = service.archive.matches, get_args(Status)
+    filters = [listing.model_copy(update={"status": tab}).filter() for tab in tabs]
+    counts = dict(zip(tabs, matches.counts(filters), strict=True))
     pager = Pager.of(listing.at, counts[listing.status], lambda at: f"/pairs{listing.query(at=at)}")
     return render(
         request,
@@ -69,7 +69,7 @@ def pairs_page(
         listing=listing,
         counts=counts,
         pager=pager,
-        pairs=matches.page(listing.filter(), limit=PAGE_SIZE, offset=pager.first - 1).pairs,
+        pairs=matches.page(listing.filter(), limit=PAGE_SIZE, offset=pager.first - 1),
         reviewers=service.archive.reviews.reviewers(),
         notice=notice,
     )

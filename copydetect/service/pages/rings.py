@@ -39,8 +39,8 @@ class Ring:
     @classmethod
     def latest(cls, archive: Archive) -> tuple[list[Self], bool]:
         """The rings among the newest pairs, and whether there are older pairs, by which they may not be `whole`."""
-        page = archive.matches.page(LINKING, limit=MOST_PAIRS)
-        return cls.among(page.pairs), page.total > MOST_PAIRS
+        pairs = archive.matches.page(LINKING, limit=MOST_PAIRS + 1)
+        return cls.among(pairs[:MOST_PAIRS]), len(pairs) > MOST_PAIRS
 
     @classmethod
     def whole(cls, archive: Archive, parts: Iterable[Self]) -> list[Self]:
