@@ -12,6 +12,7 @@ from copydetect.archive.ignored import Ignored, Suggestion
 from copydetect.archive.releases import Superseded
 from copydetect.archive.searching import COUNTED
 from copydetect.archive.transfer import backup, restore
+from copydetect.archive.unchecked import Portion, Position
 from copydetect.archive.values import (
     ANY,
     CATALOGUE,
@@ -64,6 +65,8 @@ __all__ = [
     "Neighbours",
     "NotFound",
     "Pair",
+    "Portion",
+    "Position",
     "Preview",
     "Record",
     "Relation",

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from copydetect.archive import customers, matches, rechecks, schema, settled
+from copydetect.archive import customers, matches, rechecks, schema, settled, unchecked
 from copydetect.archive.cases import rules, status
 from copydetect.archive.cases.events import announce_matches
 from copydetect.archive.database import PAGE, Database
@@ -48,10 +48,13 @@ class Answers:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def store(self, record: Record, found: Sequence[Match], otherwise: Verdict, release: str) -> Answer:
+    def store(
+        self, record: Record, found: Sequence[Match], otherwise: Verdict, release: str, backfill_to: int = 0
+    ) -> Answer:
         """Keep the answer and its flagged pairs, and return the answer that stands.
 
         That is the first, unless the record was due to be checked again: then it gains what is newly found.
+        A backfill, which has searched the records up to `backfill_to`, holds no claim and sends no event.
         """
         own, ids = records.c.id == record.id, [record.id, *(match.reference.id for match in found)]
         with self._database.write() as transaction:
@@ -62,6 +65,9 @@ class Answers:
                 return _answer(record, kept, otherwise, release)
             record = record_of(row)  # either side's fields may have been corrected in the meantime
             kept = tuple(_related(record, record_of(rows[match.reference.id]), match) for match in kept)
+            quiet = bool(backfill_to) and (row.quiet or not row.verdict)
+            if row.quiet and not quiet:
+                unchecked.hold(transaction, [row.case_id])
             if row.verdict:
                 if not row.due:
                     return _answers(transaction.connection, own)[record.id]
@@ -72,18 +78,26 @@ class Answers:
                 rechecks.schedule(transaction, own)
             new = [match for match in kept if match.judgement.verdict.flagged and not match.id]
             last = transaction.counters["matches"]
-            pairs = {pair.reference.id: pair for pair in matches.keep(transaction, record, new, release)}
+            pairs = {pair.reference.id: pair for pair in matches.keep(transaction, record, new, release, quiet=quiet)}
             kept = tuple(pairs.get(match.reference.id, match) for match in kept)
             transaction.insert(candidates, [_candidate_row(record, *ranked) for ranked in enumerate(kept)])
             answer = _answer(record, kept, otherwise, release)
             if new or not row.verdict:
-                transaction.execute(records.update().where(own).values(verdict=answer.verdict.value, release=release))
+                checked: dict[str, Any] = {"verdict": answer.verdict.value, "release": release, "quiet": quiet}
+                if not (row.verdict or row.to_check):
+                    checked["checked_to"] = backfill_to or transaction.counters["records"]
+                transaction.execute(records.update().where(own), checked)
             if not row.verdict:
                 rules.apply_signals(transaction, own)
             status.refresh(transaction, {record.case_id, *(match.reference.case_id for match in new)})
-            if new:
+            if new and not quiet:
                 announce_matches(transaction, matches.pairs_where(transaction.connection, schema.matches.c.id > last))
             return _answers(transaction.connection, own)[record.id] if row.verdict else answer
+
+    def hold(self, record: Record) -> None:
+        """Treat as live what a backfill has found in its claim."""
+        with self._database.write() as transaction:
+            unchecked.hold(transaction, [record.case_id or 0])
 
     def store_unreadable(self, entry: Entry, digest: str, error: str, owner: str, release: str) -> None:
         with self._database.write() as transaction:

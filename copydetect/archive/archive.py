@@ -27,6 +27,7 @@ from copydetect.archive.releases import Releases
 from copydetect.archive.reviews import Reviews
 from copydetect.archive.shards import Shards
 from copydetect.archive.tokens import Tokens
+from copydetect.archive.unchecked import Unchecked
 from copydetect.archive.values import Forgotten
 from copydetect.archive.vectors import Vectors
 from copydetect.errors import CopydetectError
@@ -69,6 +70,7 @@ class Archive:
         self.rules = Policy(database)
         self.shards = Shards(database, store)
         self.tokens = Tokens(database)
+        self.unchecked = Unchecked(database)
         self.vectors = Vectors(database)
 
     @classmethod

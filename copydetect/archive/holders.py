@@ -9,8 +9,8 @@ from more_itertools import chunked
 
 from copydetect.archive.database import PAGE, Database
 from copydetect.archive.rows import RECORDS, record_of, records_by_id
-from copydetect.archive.schema import files, parts, records, vectors
-from copydetect.archive.values import Record
+from copydetect.archive.schema import Moment, files, parts, records, vectors
+from copydetect.archive.values import CATALOGUE, Record
 from copydetect.attachments import Part
 from copydetect.embedding import Description
 from copydetect.photos.ids import id_key
@@ -25,6 +25,7 @@ class Asker:
     claim: str
     before: int = 2**62
     part: Part | None = None  # the page or frame that `digest` is of
+    dated: Record | None = None  # its own record, in a backfill: see `_comes_before`
 
     def may_match(self, part: Part) -> bool:
         return not self.part or self.part.may_match(part)
@@ -38,11 +39,26 @@ class Holder(NamedTuple):
     part: Part | None = None
 
 
+_OWN_ID = sa.bindparam("own_id", type_=sa.BigInteger)
+
+
 def _eligible(table: Any) -> sa.ColumnElement[bool]:
     return sa.and_(
         table.c.key != sa.bindparam("asker"),
         sa.or_(table.c.claim == "", table.c.claim != sa.bindparam("own_claim")),
         table.c.id < sa.bindparam("before", type_=sa.BigInteger),
+        sa.or_(_OWN_ID == 0, _comes_before(table)),
+    )
+
+
+def _comes_before(table: Any) -> sa.ColumnElement[bool]:
+    """The catalogue, the earlier history, and whatever was checked before the asker was there to be found."""
+    earlier = sa.tuple_(table.c.moment, table.c.id) < sa.tuple_(sa.bindparam("moment", type_=Moment), _OWN_ID)
+    return sa.or_(
+        table.c.source == CATALOGUE,
+        sa.and_(~table.c.to_check, earlier),
+        sa.and_(table.c.to_check, table.c.id < _OWN_ID),
+        table.c.checked_to < _OWN_ID,
     )
 
 
@@ -123,4 +139,6 @@ class Holders:
 
 
 def _about(asker: Asker) -> dict[str, Any]:
-    return {"asker": asker.key, "own_claim": id_key(asker.claim), "before": asker.before}
+    own = asker.dated
+    dated = {"own_id": own.id if own else 0, "moment": own and (own.claim.submitted_at or own.added_at)}
+    return {"asker": asker.key, "own_claim": id_key(asker.claim), "before": asker.before, **dated}

@@ -32,7 +32,7 @@ _HEEDED = matches.c.ignored.is_(None)
 _ACROSS = sa.or_(matches.c.relation != Relation.SAME_ORDER.value, matches.c.altered)
 
 
-def keep(transaction: Transaction, query: Record, found: Sequence[Match], release: str) -> list[Match]:
+def keep(transaction: Transaction, query: Record, found: Sequence[Match], release: str, *, quiet: bool) -> list[Match]:
     """The matches with their pairs' ids. A pair is stored once, whichever of its photos finds it."""
     if not found:
         return []
@@ -61,6 +61,8 @@ def keep(transaction: Transaction, query: Record, found: Sequence[Match], releas
                 "altered": bool(match.judgement.changed),
                 "ignored": match.ignored,
                 "release": release,
+                "backfilled": quiet,
+                "quiet": quiet,
                 "found_at": transaction.now,
             }
         )
@@ -215,6 +217,8 @@ def _tab(which: MatchFilter) -> Iterator[sa.ColumnElement[bool]]:
         yield sa.and_(matches.c.decision.is_(None), matches.c.holds)
     if which.same_order:
         yield matches.c.relation == Relation.SAME_ORDER.value
+    if which.backfilled:
+        yield matches.c.backfilled
     if which.decisions:
         yield sa.or_(*(matches.c.decision == (decision and str(decision)) for decision in which.decisions))
 

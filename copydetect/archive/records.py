@@ -20,7 +20,7 @@ from copydetect.photos import Entry
 from copydetect.photos.ids import id_key
 from copydetect.storage import Store
 
-_STANDINGS = RECORDS.add_columns(rechecks.DUE.label("due"))
+STANDINGS = RECORDS.add_columns(rechecks.DUE.label("due"))
 _ERASABLE = sa.select(forgotten.c.digest).where(
     forgotten.c.digest.in_(sa.bindparam("digests", expanding=True)),
     ~sa.exists().where(files.c.digest == forgotten.c.digest),
@@ -54,6 +54,7 @@ class Standing:
     to_check: bool
     answered: bool
     new: bool = False
+    backfilled_to: int = 0  # its `checked_to`, for as long as it is quiet
 
 
 class Records:
@@ -75,8 +76,8 @@ class Records:
             status.admit(transaction, records, rows, to_check=to_check)
             if not to_check:  # a check compares a claim's photos with each other as it goes
                 _postpone(transaction, [row["id"] for row in rows])
-            found = {row.key: row for row in transaction.execute(_STANDINGS.where(records.c.key.in_(keys)))}
-        return [_standing(found[key], new=new.pop(key, None) is not None) for key in keys]
+            found = {row.key: row for row in transaction.execute(STANDINGS.where(records.c.key.in_(keys)))}
+        return [standing_of(found[key], new=new.pop(key, None) is not None) for key in keys]
 
     def add_reading(self, arrival: Arrival, encoder: str) -> None:
         """For a file that the archive holds, unless it has been forgotten in the meantime."""
@@ -126,7 +127,7 @@ class Records:
         return ids
 
     def standing(self, key: str) -> Standing | None:
-        return next(map(_standing, self._database.rows(_STANDINGS.where(records.c.key == key))), None)
+        return next(map(standing_of, self._database.rows(STANDINGS.where(records.c.key == key))), None)
 
     def get(self, id: int) -> Record | None:
         with self._database.read() as connection:
@@ -147,8 +148,8 @@ class Records:
     def to_recheck(self) -> Iterator[list[Standing]]:
         """A page at a time. One whose own file is lost waits until that is back."""
         scheduled = records.c.id.in_(sa.select(schema.rechecks.c.record_id))
-        due = _STANDINGS.where(scheduled, ~sa.exists().where(lost.c.file_id == records.c.file_id))
-        return ([_standing(row) for row in page] for page in self._database.pages(due, records.c.id))
+        due = STANDINGS.where(scheduled, ~sa.exists().where(lost.c.file_id == records.c.file_id))
+        return ([standing_of(row) for row in page] for page in self._database.pages(due, records.c.id))
 
     def recent(self, limit: int, since: datetime | None = None) -> list[Record]:
         """The last to be added, newest first."""
@@ -175,5 +176,6 @@ def _added(since: datetime | None) -> sa.Select:
     return RECORDS.where(records.c.added_at >= since) if since else RECORDS
 
 
-def _standing(row: sa.Row, new: bool = False) -> Standing:
-    return Standing(record_of(row), row.key, row.to_check, row.verdict is not None and not row.due, new)
+def standing_of(row: sa.Row, new: bool = False) -> Standing:
+    answered = row.verdict is not None and not row.due
+    return Standing(record_of(row), row.key, row.to_check, answered, new, row.checked_to if row.quiet else 0)

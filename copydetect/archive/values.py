@@ -249,6 +249,7 @@ class MatchFilter:
 
     queue: bool = False  # undecided, and holding a claim
     same_order: bool = False
+    backfilled: bool = False
     ignored: bool = False  # the ignored pairs, which are otherwise left out
     decisions: tuple[Decision | None, ...] = ()  # None stands for undecided
     across: bool = False  # not `Pair.apart`

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from copydetect.cli import inputs, outputs
-from copydetect.cli.console import count, progress, say
+from copydetect.cli.console import count, note, progress, say
 from copydetect.detector import Detector
 from copydetect.reports.findings import RunSummary
 from copydetect.settings import Workspace
@@ -19,6 +19,9 @@ def add(arguments: Namespace) -> int:
             known += result.record is not None and not result.new
         detector.recheck()  # it may have brought back a lost photo
         total = detector.archive.records.count()
+        unchecked = detector.archive.unchecked.count()
     again = f"; {known:,} already there" if known else ""
     say(f"Added {count(new, 'photo')}{again}{outputs.leftovers(summary)}. The archive holds {total:,}.")
+    if unchecked:
+        note(f"Not yet compared with the others: {count(unchecked, 'photo')}. To check them: copydetect backfill")
     return 1 if summary.unreadable or summary.partly_read else 0

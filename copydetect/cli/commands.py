@@ -2,9 +2,12 @@
 
 import argparse
 from collections.abc import Callable
+from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+_MOST_PARTS = 10_000
 
 
 def register(subparsers: Any) -> None:
@@ -23,7 +26,18 @@ def register(subparsers: Any) -> None:
     compare.add_argument("--json", action="store_true", help="print the answer as JSON")
     compare.add_argument("--evidence", type=Path, metavar="FILE.png", help="draw the pair, aligned, with what changed")
 
-    _add_input(command("add", "add", "add photos to the archive, without checking them"), "PATH")
+    _add_input(command("add", "add", "add photos to the archive; `backfill` checks them later"), "PATH")
+
+    backfill = command("backfill", "backfill", "check the photos that were only added, in date order; it resumes")
+    backfill.add_argument(
+        "--part", type=_part, metavar="N/M", help="do one share of M, such as 2/4, beside other workers"
+    )
+    backfill.add_argument(
+        "--hold-since",
+        type=_day,
+        metavar="YYYY-MM-DD",
+        help="hold the claims dated since then by the hold rules, and send their events (default: none)",
+    )
 
     check = command("check", "check", "compare photos with the archive")
     _add_input(check, "PATH")
@@ -107,6 +121,20 @@ def _column(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError("write FIELD=NAME, such as claim='Ticket ID'")
     return field.strip().lower(), name.strip()
+
+
+def _part(text: str) -> tuple[int, int]:
+    part, _, parts = (side.strip() for side in text.partition("/"))
+    if not (part.isdecimal() and parts.isdecimal() and 1 <= int(part) <= int(parts) <= _MOST_PARTS):
+        raise argparse.ArgumentTypeError(f"write N/M, such as 2/4, with N from 1 to M and M at most {_MOST_PARTS:,}")
+    return int(part), int(parts)
+
+
+def _day(text: str) -> datetime:
+    try:
+        return datetime.strptime(text.strip(), "%Y-%m-%d").replace(tzinfo=UTC)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is no date: write it like 2026-03-04") from None
 
 
 def _path(text: str) -> Path:

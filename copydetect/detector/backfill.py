@@ -1,68 +1,36 @@
-"""Giving their signals, pages and frames to the photos that joined without: by an earlier release, or by `add`."""
+"""Checking the photos that were added without a check, in date order."""
 
 from __future__ import annotations
 
-import logging
-import math
-import time
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from more_itertools import chunked
-
-from copydetect.archive import Record
-from copydetect.detector.intake import Intake, Job
-from copydetect.detector.runtime import Runtime
-from copydetect.detector.siblings import Siblings
+from copydetect.archive import Portion
+from copydetect.archive.records import Standing
+from copydetect.decision import Verdict
+from copydetect.detector.checking import Checking
+from copydetect.detector.rechecking import archived_job
+from copydetect.detector.results import Result
+from copydetect.detector.runtime import Runtime, Searcher
 from copydetect.photos import Entry
-from copydetect.storage import Damaged, Missing
 
 if TYPE_CHECKING:
     from copydetect.release import Release
 
-log = logging.getLogger(__name__)
-_AT_ONCE = 32  # records between two looks at the clock
+
+def backfill(runtime: Runtime, live: Callable[[], Release], portion: Portion) -> Iterator[Result]:
+    """Each answer is stored as it comes, so the work resumes where it stopped. A photo whose file is lost stays due."""
+
+    def due() -> Iterator[tuple[Searcher, Standing, int]]:
+        for page, last in runtime.archive.unchecked.pages(portion):
+            searcher = runtime.searcher(live())  # for each page, as a night's work may outlast a release
+            yield from ((searcher, standing, last) for standing in page)
+
+    return runtime.workers.map(lambda one: _checked(runtime, *one), due(), ahead=4)
 
 
-def backfill(runtime: Runtime, pages: Iterable[Sequence[Record]], seconds: float = math.inf) -> int:
-    """Returns how many records it took off the backlog. The live release is loaded only if there is work."""
-    archive, deadline, count = runtime.archive, time.monotonic() + seconds, 0
-    for records in (some for page in pages for some in chunked(page, _AT_ONCE)):
-        if time.monotonic() > deadline or not (live := archive.releases.live()):
-            break
-        release = runtime.release(live.release)
-        done = _read(runtime, release, records)
-        by_claim = defaultdict(list)
-        for record in done:
-            if record.claim.claim and record.case_id:
-                by_claim[record.claim.claim].append(record.id)
-        runtime.complete(release)
-        for claim, ids in by_claim.items():
-            Siblings(runtime, release).mark_archived(claim, ids)
-        archive.readings.done([record.id for record in done])
-        count += len(done)
-    return count
-
-
-def _read(runtime: Runtime, release: Release, records: Sequence[Record]) -> list[Record]:
-    """Returns those whose files aren't lost."""
-    intake, lost = Intake(runtime, release, keep=True, query=False), set()
-    unread = {record.file: record for record in records if not runtime.archive.readings.of(record.file)}
-    for digest, job in zip(unread, runtime.workers.map(partial(_job, intake), unread.values()), strict=True):
-        if not job:
-            lost.add(digest)
-        elif job.error:
-            log.warning("The archive's file %s gets no signals: %s", digest, job.error)
-        else:
-            runtime.archive.records.add_reading(job.arrival(), intake.encoder)
-    return [record for record in records if record.file not in lost]
-
-
-def _job(intake: Intake, record: Record) -> Job | None:
-    try:
-        data = intake.runtime.archive.read(record.file)
-    except (Missing, Damaged):
-        return None
-    return intake.read([Entry(record.name, data, record.claim)])[0]
+def _checked(runtime: Runtime, searcher: Searcher, standing: Standing, last: int) -> Result:
+    if job := archived_job(runtime, searcher.release, standing):
+        return Checking(runtime, searcher, job, add=True, backfill_to=last).result()
+    entry = Entry(standing.record.name, b"", standing.record.claim)
+    return Result(entry, Verdict.UNREADABLE, error="its file in the archive is missing or damaged")

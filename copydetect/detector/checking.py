@@ -32,13 +32,17 @@ class _Gone(Exception):
 
 @dataclass(frozen=True)
 class Checking:
-    """With `add`, the photo has joined the archive already, and its answer is stored."""
+    """With `add`, the photo has joined the archive already, and its answer is stored.
+
+    In a backfill it is stored quietly, and `backfill_to` is the last record that the `searcher` is sure to know.
+    """
 
     runtime: Runtime
     searcher: Searcher
     job: Job
     add: bool = False
     exhaustive: bool = False
+    backfill_to: int = 0
 
     def retrieved(self) -> Retrieved:
         """Of a file's first picture."""
@@ -54,6 +58,8 @@ class Checking:
         if not job.pictures:
             return result(Verdict.UNREADABLE, error=job.error, release=release)
         standing = job.standing if self.add else None
+        if standing and standing.backfilled_to and not self.backfill_to:
+            answers.hold(standing.record)  # it has been sent as a live claim, whose status must tell of its matches
         answer = answers.of_record(standing.record.id) if standing and standing.answered else None
         if not answer:
             otherwise = Verdict.INSUFFICIENT if job.insufficient else Verdict.DISTINCT
@@ -68,7 +74,7 @@ class Checking:
                     verdict_of(told, otherwise), told, release=release, signals=signals, unread=job.reading.unread
                 )
             with timed("store", job):
-                answer = answers.store(standing.record, matches, otherwise, release)
+                answer = answers.store(standing.record, matches, otherwise, release, self.backfill_to)
         return result(
             answer.verdict,
             answer.matches,
@@ -90,6 +96,8 @@ class Checking:
         if self.add and job.standing and job.standing.to_check:
             # Of any two that join like this, the second finds the first, however their steps interleave.
             asker = replace(asker, before=job.standing.record.id)
+        elif self.backfill_to and job.standing:
+            asker = replace(asker, before=self.backfill_to + 1, dated=job.standing.record)
         return replace(asker, part=picture.part)
 
     def _candidates(self, picture: JobPicture, skip: set[int]) -> Shortlist:

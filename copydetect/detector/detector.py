@@ -10,10 +10,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from copydetect.archive import Archive, Forgotten, Ignored, Live, MatchFilter, Pair
+from copydetect.archive import Archive, Forgotten, Ignored, Live, MatchFilter, Pair, Portion
 from copydetect.decision import Verdict
 from copydetect.detector import promotion, rechecking, upkeep
 from copydetect.detector.backfill import backfill
+from copydetect.detector.backlog import work_off
 from copydetect.detector.checking import Checking
 from copydetect.detector.closing import closing
 from copydetect.detector.grouping import groups_of, originals_first
@@ -133,6 +134,10 @@ class Detector:
         results = self._results(entries, add=add, owner=owner, exhaustive=exhaustive)
         return closing(self.archive, entries, results, short) if add and not self._folder else results
 
+    def backfill(self, portion: Portion) -> Iterator[Result]:
+        """Check what was only added, each photo against those before it. It holds no claim and sends no event."""
+        return backfill(self._runtime, lambda: self.release, portion)
+
     def retrieve(self, entries: Iterable[Entry], *, exact: bool = False) -> Iterator[Retrieved]:
         """The candidates that `check` would judge. With `exact`, all vectors are read into memory, uncompressed."""
         return self._runtime.workers.map(Checking.retrieved, self._checks(entries, self.release, exact=exact), ahead=4)
@@ -210,7 +215,7 @@ class Detector:
 
     def complete_signals(self, case_id: int) -> None:
         """Work out now what is on the backlog for one case, ahead of its turn. Cheap when nothing is."""
-        if backfill(self._runtime, self.archive.readings.backlog(case_id)):
+        if work_off(self._runtime, self.archive.readings.backlog(case_id)):
             rechecking.recheck_or_postpone(self._runtime)
 
     def maintain(self) -> None:

@@ -41,11 +41,13 @@ def recheck_or_postpone(runtime: Runtime) -> None:
 
 def _checks(runtime: Runtime, release: Release, due: list[Standing]) -> Iterator[Checking]:
     searcher = runtime.searcher(release)
-    for job in filter(None, runtime.workers.map(partial(_job, runtime, release), due)):
-        yield Checking(runtime, searcher, job, add=True)
+    for standing, job in zip(due, runtime.workers.map(partial(archived_job, runtime, release), due), strict=True):
+        if job:
+            yield Checking(runtime, searcher, job, add=True, backfill_to=standing.backfilled_to)
 
 
-def _job(runtime: Runtime, release: Release, standing: Standing) -> Job | None:
+def archived_job(runtime: Runtime, release: Release, standing: Standing) -> Job | None:
+    """A stored photo, described as a query. None if its file is lost."""
     record = standing.record
     pictures = archived_pictures(runtime, record)
     try:

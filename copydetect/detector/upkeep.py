@@ -9,7 +9,7 @@ from more_itertools import chunked
 from copydetect.archive import Archive, Live, NotFound
 from copydetect.archive.database import PAGE
 from copydetect.detector import promotion
-from copydetect.detector.backfill import backfill
+from copydetect.detector.backlog import work_off
 from copydetect.detector.rechecking import recheck
 from copydetect.detector.results import Status
 from copydetect.detector.runtime import Runtime
@@ -17,7 +17,7 @@ from copydetect.photos import UnreadablePhoto
 from copydetect.storage import Damaged, Missing
 
 _UNDER_WAY = timedelta(seconds=30)  # from a check's look at the ignore list until its answer is stored
-_BACKFILL_SECONDS = 30  # of each round of a service, whose claims come first
+_BACKLOG_SECONDS = 30  # of each round of a service, whose claims come first
 _SAMPLE = 20  # photos that `status` reads; `verify` reads them all
 
 
@@ -34,7 +34,7 @@ def maintain(runtime: Runtime) -> None:
                 if _backlog(archive, turn):
                     runtime.embed(runtime.release(turn.release))
                 runtime.sharding.grow(turn.encoder, wait=False)
-            backfill(runtime, archive.readings.backlog(), _BACKFILL_SECONDS)
+            work_off(runtime, archive.readings.backlog(), _BACKLOG_SECONDS)
             recheck(runtime)
             _sweep_again(runtime)
 
@@ -63,7 +63,7 @@ def tidy(runtime: Runtime, grace: timedelta) -> None:
     runtime.sharding.purge()
     archive.forgetting.sweep(before)
     archive.shards.drop_stale_copies()
-    backfill(runtime, archive.readings.backlog())
+    work_off(runtime, archive.readings.backlog())
     maintain(runtime)
 
 

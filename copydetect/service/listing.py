@@ -9,7 +9,7 @@ from copydetect.archive.cases.values import CaseOrder
 from copydetect.decision import Verdict
 from copydetect.service.fields import Moment, Text
 
-Status = Literal["queue", "unsure", "confirmed", "rejected", "same_order", "all", "ignored"]
+Status = Literal["queue", "unsure", "confirmed", "rejected", "same_order", "all", "ignored", "backfill"]
 CaseTab = Literal["queue", "decided", "pending", "incomplete", "waiting", "refused", "paid", "clear", "all"]
 Offset = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -72,6 +72,7 @@ class MatchListing(_Filters):
         return MatchFilter(
             queue=self.status == "queue",
             same_order=self.status == "same_order",
+            backfilled=self.status == "backfill",
             ignored=self.status == "ignored",
             decisions=tuple(decision for decision in Decision if decision == self.status),
             verdicts=(Verdict(self.verdict),) if self.verdict else (),

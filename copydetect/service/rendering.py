@@ -22,6 +22,7 @@ _OWN_PAGE = re.compile(r"/([a-z]+(/[a-z0-9]+)*)?(\?[!-~]*)?")
 _WORDS = {
     "queue": "To review",
     "decided": "Awaiting outcome",
+    "backfill": "From history",
     "unknown": "Relation unknown",
     "distinct": "No match",
     "min_score": "Lowest score",

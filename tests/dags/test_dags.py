@@ -29,7 +29,7 @@ def test_the_dags_load_without_the_heavy_libraries_and_only_the_gate_leads_to_pr
     assert ran.returncode == 0, ran.stderr.decode()
     found = json.loads(ran.stdout.splitlines()[-1])
     assert (found["errors"], found["heavy"]) == ({}, [])
-    assert found["dags"].keys() == {"retrain", "promote", "follow_alias", "ingest", "monitor", "ablate"}
+    assert found["dags"].keys() == {"retrain", "promote", "follow_alias", "ingest", "monitor", "ablate", "backfill"}
     assert found["dags"]["promote"]["tasks"] == {
         "choose": ["default", []],
         "make_live": ["gpu", ["choose"]],

@@ -17,14 +17,14 @@ from copydetect.signals import Signal, SignalKind
 NOTE = "hold rules"
 # All that a rule asks of a pair.
 FACTS = sa.select(
-    *matches.c["id", "case_id", "verdict", "relation", "score", "altered", "holds", "ignored", "decision"],
+    *matches.c["id", "case_id", "verdict", "relation", "score", "altered", "holds", "ignored", "quiet", "decision"],
     *cases.c["amount", "currency"],
 ).join_from(matches, cases, cases.c.id == matches.c.case_id)
-# The same of a photo. One that was added without a check is never held.
+# The same of a photo. One that was added without a check, or is quiet, is never held.
 PHOTOS = (
     RECORDS.add_columns(cases.c.amount.label("case_amount"), cases.c.currency.label("case_currency"))
     .join(cases, cases.c.id == records.c.case_id)
-    .where(records.c.verdict.is_not(None))
+    .where(records.c.verdict.is_not(None), ~records.c.quiet)
 )
 
 
@@ -90,7 +90,7 @@ def current(connection: sa.Connection) -> tuple[HoldRule, ...]:
 def holds(rules: Sequence[HoldRule], pair: sa.Row) -> bool:
     """For a row of `FACTS`."""
     facts = pair.verdict, pair.relation, pair.score, pair.altered, pair.amount, pair.currency
-    return not pair.ignored and any(rule.fits(*facts) for rule in rules)
+    return not (pair.ignored or pair.quiet) and any(rule.fits(*facts) for rule in rules)
 
 
 def apply(transaction: Transaction, which: sa.ColumnElement[bool]) -> set[int]:

@@ -35,7 +35,9 @@ _UNCOMPARED = sa.exists().where(
 )
 _PARTLY_READ = sa.exists().where(readings.c.file_id == records.c.file_id, readings.c.unread != "")
 _PHOTOS = sa.select(
-    *records.c[(*_FIELDS, "verdict", "to_check", "held")], DUE.label("due"), (_UNCOMPARED | _PARTLY_READ).label("short")
+    *records.c[(*_FIELDS, "verdict", "to_check", "held")],
+    (DUE & ~records.c.quiet).label("due"),
+    (_UNCOMPARED & ~records.c.quiet | _PARTLY_READ).label("short"),
 ).where(records.c.case_id.in_(_IDS))
 _UNREAD = sa.select(*unreadable.c[_FIELDS]).where(
     unreadable.c.case_id.in_(_IDS), ~sa.exists().where(records.c.key == unreadable.c.key)

@@ -1,12 +1,12 @@
 """Linked claims: the list of rings, and the page of one."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
-from copydetect.archive import Archive
+from copydetect.archive import CATALOGUE, Archive
 from copydetect.photos.ids import id_key
 from copydetect.service.access import REVIEWERS
 from copydetect.service.fields import Text
@@ -48,11 +48,13 @@ def linked_page(request: Request, asked: Annotated[Asked, Query()], service: The
         return _list(request, archive, asked.at)
     answers = archive.answers.of_claim(claim) or archive.answers.of_customer(customer)
     settled = [(answer.record, pair) for answer in answers for pair in answer.settled]
+    told: dict[str, Any] = {"settled": settled, "waiting": archive.unchecked.waiting()}
     if not ring.pairs:
-        return render(request, "rings.html", search=search, settled=settled)
+        unchecked = sum(not answer.release and answer.claim.source != CATALOGUE for answer in answers)
+        return render(request, "rings.html", search=search, unchecked=unchecked, **told)
     graph, cases = Graph.of(ring, claim=claim, customer=customer), cases_of(archive, ring.records)
     at_stake = held(cases.values())
-    return render(request, "linked.html", ring=ring, graph=graph, settled=settled, cases=cases, held=at_stake)
+    return render(request, "linked.html", ring=ring, graph=graph, cases=cases, held=at_stake, **told)
 
 
 def _ring(archive: Archive, claim: str, customer: str) -> Ring:
@@ -72,4 +74,5 @@ def _list(request: Request, archive: Archive, at: int) -> Response:
     pager = Pager.of(at, len(rings), lambda at: f"/linked?at={at}")
     shown = rings[pager.first - 1 : pager.last]
     shown = Ring.whole(archive, shown) if cut else shown
-    return render(request, "rings.html", rings=shown, pager=pager, cut=MOST_PAIRS if cut else 0)
+    waiting = archive.unchecked.waiting()
+    return render(request, "rings.html", rings=shown, pager=pager, cut=MOST_PAIRS if cut else 0, waiting=waiting)

@@ -97,5 +97,6 @@ def overview_page(request: Request, service: TheService, weeks: Annotated[int, Q
         refused=_summed(week.refused for week in found),
         queued=service.archive.cases.count(CaseFilter(queued=True)),
         age=overview.queue_age(),
+        waiting=service.archive.unchecked.waiting(),
         stakes=Stakes.of(service.archive),
     )

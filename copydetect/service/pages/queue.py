@@ -50,6 +50,7 @@ def claims_page(
         cases=cases.page(listing.filter(), limit=PAGE_SIZE, offset=pager.first - 1),
         reviewers=service.archive.reviews.reviewers(),
         now=datetime.now(UTC),
+        waiting=service.archive.unchecked.waiting(),
         taken="taken" in request.query_params,
         notice=notice,
     )
@@ -71,6 +72,7 @@ def pairs_page(
         pager=pager,
         pairs=matches.page(listing.filter(), limit=PAGE_SIZE, offset=pager.first - 1),
         reviewers=service.archive.reviews.reviewers(),
+        waiting=service.archive.unchecked.waiting(),
         notice=notice,
     )
 
