@@ -98,7 +98,7 @@ def index(candidate: Artifact, shard: int) -> str:
 def evaluate(dataset: DatasetVersion, candidate: Artifact) -> Artifact:
     from pipelines.stages.evaluate import evaluate
 
-    return call_in_run(evaluate, dataset, candidate, request())
+    return call_in_run(evaluate, dataset, candidate, request(), report_progress)
 
 
 @task(map_index_template=OUTCOME)
@@ -113,7 +113,7 @@ def replay(candidate: Artifact, evaluation: Artifact, decision: GateDecision) ->
     require_passed(decision)
     from pipelines.stages.gate import replay
 
-    return call_in_run(replay, candidate, evaluation, request())
+    return call_in_run(replay, candidate, evaluation, request(), report_progress)
 
 
 @task

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from copydetect.archive import Archive
 from copydetect.detector import Detector
 
 if TYPE_CHECKING:
     from copydetect.release import Release
 
 Progress = Callable[[str], object]
+WAITING = "waiting"
 _PHOTOS_A_REPORT, _MOST_REPORTS = 1000, 100
 
 
@@ -24,3 +26,8 @@ def reindex(detector: Detector, release: "Release", progress: Progress = lambda 
     if due:
         progress("building the index")
     detector.build_shards(encoder)
+
+
+def spare(archive: Archive, encoder: str | None) -> None:
+    """Name the one encoder, if any, whose vectors `tidy` must keep while its release waits to go live."""
+    archive.notes.set(WAITING, encoder)

@@ -1,7 +1,7 @@
 """All that `evaluate` found out about a candidate, as a folder for the gate to read."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from copydetect.evaluation import Evaluation
@@ -9,7 +9,11 @@ from copydetect.evaluation import Evaluation
 
 @dataclass(frozen=True)
 class Performance:
-    """How one release did. `reviews` tells for each reviewed pair whether the release agrees with the reviewer."""
+    """How one release did. `reviews` tells for each reviewed pair whether the release agrees with the reviewer.
+
+    By the kind of query, `caught` tells for each reused one whether it was flagged with its source, and `cleared` for
+    each honest one whether it was left unflagged. Both are empty until the candidate has passed on the test sets.
+    """
 
     release: str
     encoder: str
@@ -17,6 +21,8 @@ class Performance:
     evaluation: Evaluation
     reviews: tuple[bool, ...] = ()
     profile: str = ""
+    caught: dict[str, list[bool]] = field(default_factory=dict)
+    cleared: dict[str, list[bool]] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
@@ -54,6 +60,7 @@ class Assessment:
     replayed: int = 0
     changes: tuple[ChangedVerdict, ...] = ()
     champion_version: str = ""
+    references: int = 0
 
     def save(self, folder: Path) -> None:
         self.candidate.save(folder / "candidate")

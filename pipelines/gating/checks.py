@@ -1,9 +1,10 @@
 """What the gate checks. A new check is a function of the assessment and the settings, listed in CHECKS."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import fmean
 
 from scipy.stats import binomtest
 
@@ -58,7 +59,7 @@ def honest_flagged(assessment: Assessment, settings: GateSettings) -> Iterator[C
     if not found.honest:
         needs = f"needs {FEWEST_QUERIES} honest queries"
         finding, outcome = Finding.TOO_LITTLE_DATA, GateOutcome.TOO_LITTLE_DATA
-    elif _beyond_chance(round(found.accused * found.honest), found.honest, ceiling, settings):
+    elif _beyond_chance(round(found.accused * found.honest), found.honest, ceiling, settings.confidence):
         finding, outcome = "not met", GateOutcome.REJECTED
     elif found.accused > ceiling:
         finding = Finding.TOO_LITTLE_DATA
@@ -111,19 +112,24 @@ def slices(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
 
 
 def reviewed_pairs(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
-    """A sign test on the pairs where just one of the two agrees with the reviewer."""
     if not (champion := assessment.champion) or not champion.reviews:
         return
-    pairs = list(zip(assessment.candidate.reviews, champion.reviews, strict=True))
-    gained, lost = pairs.count((True, False)), pairs.count((False, True))
-    finding = Finding.NO_WORSE if gained >= lost else Finding.TOO_LITTLE_DATA
-    if _beyond_chance(lost, gained + lost, 0.5, settings):
-        finding = Finding.WORSE
-    elif _beyond_chance(gained, gained + lost, 0.5, settings):
-        finding = Finding.BETTER
-    ours, theirs = (sum(side) / len(pairs) for side in zip(*pairs, strict=True))
-    outcome = GateOutcome.REJECTED if finding == Finding.WORSE else GateOutcome.PASSED
-    yield Check(f"Agreement with {len(pairs)} reviews", ours, f"the champion's {theirs:.3f}", finding, outcome)
+    name = f"Agreement with {len(champion.reviews)} reviews"
+    yield _sign_test(name, assessment.candidate.reviews, champion.reviews, settings.confidence)
+
+
+def kinds_of_query(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    """Sign tests, which need no fewest number of queries. Whoever moves the flag share accepts what that costs."""
+    if not (champion := assessment.champion):
+        return
+    new, sides = assessment.candidate, {}
+    if new.flag_share >= champion.flag_share:
+        sides |= {f"Reuse caught: {kind}": (own, champion.caught[kind]) for kind, own in new.caught.items()}
+    if new.flag_share <= champion.flag_share:
+        sides |= {f"Honest photos cleared: {kind}": (own, champion.cleared[kind]) for kind, own in new.cleared.items()}
+    confidence = 1 - (1 - settings.confidence) / max(1, len(sides))
+    for name, (ours, theirs) in sides.items():
+        yield _sign_test(name, ours, theirs, confidence, settings.tolerance)
 
 
 def latency(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
@@ -144,7 +150,15 @@ CHECKS: tuple[Callable[[Assessment, GateSettings], Iterator[Check]], ...] = (
     reviewed_pairs,
     latency,
     slices,
+    kinds_of_query,
 )
+
+
+def decide(assessment: Assessment, settings: GateSettings) -> tuple[GateOutcome, list[Check]]:
+    if assessment.champion and assessment.champion.release == assessment.candidate.release:
+        return GateOutcome.UNCHANGED, []
+    checks = [check for kind in CHECKS for check in kind(assessment, settings)]
+    return max((check.outcome for check in checks), key=list(GateOutcome).index), checks
 
 
 def _floor(name: str, value: float, settings: GateSettings, setting: str) -> Check:
@@ -183,5 +197,22 @@ def _needs(found: Difference, tolerance: float) -> str:
     return f"needs about {math.ceil(found.queries * ((found.high - middle) / room) ** 2):,} {has}"
 
 
-def _beyond_chance(count: int, trials: int, rate: float, settings: GateSettings) -> bool:
-    return trials > 0 and binomtest(count, trials, rate, alternative="greater").pvalue < 1 - settings.confidence
+def _sign_test(
+    name: str, ours: Sequence[bool], theirs: Sequence[bool], confidence: float, tolerance: float = 0.0
+) -> Check:
+    """On the answers where just one of the two is right. A loss beyond doubt and beyond `tolerance` rejects."""
+    pairs = list(zip(ours, theirs, strict=True))
+    gained, lost = pairs.count((True, False)), pairs.count((False, True))
+    finding = Finding.TOO_LITTLE_DATA
+    if _beyond_chance(gained, gained + lost, 0.5, confidence):
+        finding = Finding.BETTER
+    elif lost - gained <= tolerance * len(pairs):
+        finding = Finding.NO_WORSE
+    elif _beyond_chance(lost, gained + lost, 0.5, confidence):
+        finding = Finding.WORSE
+    outcome = GateOutcome.REJECTED if finding == Finding.WORSE else GateOutcome.PASSED
+    return Check(name, fmean(ours), f"the champion's {fmean(theirs):.3f}", finding, outcome)
+
+
+def _beyond_chance(count: int, trials: int, rate: float, confidence: float) -> bool:
+    return trials > 0 and binomtest(count, trials, rate, alternative="greater").pvalue < 1 - confidence

@@ -63,6 +63,14 @@ def edited(detector: Detector, records: Sequence[Record], seed: int = 0) -> Iter
         yield Entry(record.digest, read_bytes(copy.pixels))
 
 
+def caught(detector: Detector, records: Sequence[Record], seed: int = 0) -> list[bool]:
+    """For each record, whether an edited copy of it is flagged with it."""
+    return [
+        any(m.judgement.verdict.flagged and m.reference.digest == result.entry.id for m in result.matches)
+        for result in detector.check(edited(detector, records, seed))
+    ]
+
+
 def index_recall(detector: Detector) -> float | None:
     """Of the sources that exact search finds for edited recent photos, the share that the index finds too."""
     if not detector.archive.shards.of(detector.release.encoder_id):

@@ -3,12 +3,14 @@
 from copydetect.detector import Detector
 from copydetect.detector.loading import load_release
 from pipelines.references import Artifact
+from pipelines.reindexing import spare
 from pipelines.tracking.runs import Run
 
 
 def embed(run: Run, candidate: Artifact, shard: int, shards: int) -> str:
     release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
     with Detector.open(run.workspace) as detector:
+        spare(detector.archive, release.encoder_id)
         return f"{detector.embed(release, shard, shards):,} photos embedded"
 
 

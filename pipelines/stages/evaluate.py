@@ -1,5 +1,6 @@
 """Stage 6: put the candidate and the champion through the one detector, on the same test sets."""
 
+import itertools
 from pathlib import Path
 
 from copydetect.detector import Detector
@@ -11,28 +12,40 @@ from copydetect.release import Release
 from pipelines.datasets.dataset import TEST_SETS, Dataset, Label
 from pipelines.datasets.registry import Registry
 from pipelines.gating.assessment import Assessment, Performance
+from pipelines.gating.checks import GateOutcome, decide
+from pipelines.gating.distractors import with_distractors
+from pipelines.gating.lookalikes import with_lookalikes
 from pipelines.presets import SIZES, Sizes
 from pipelines.references import Artifact, DatasetVersion, Request
+from pipelines.reindexing import Progress
 from pipelines.tracking import code
 from pipelines.tracking.runs import Run, fingerprint
 
 EVALUATION = "evaluation"
+_PHOTOS_A_REPORT = 100
 
 
-def evaluate(run: Run, version: DatasetVersion, candidate: Artifact, request: Request) -> Artifact:
+def evaluate(
+    run: Run, version: DatasetVersion, candidate: Artifact, request: Request, progress: Progress = lambda line: None
+) -> Artifact:
     dataset, sizes = Registry(run.workspace).checkout(version.tag), SIZES[request.preset]
-    benchmark = Benchmark.join(read_benchmark(dataset.folder / name) for name in TEST_SETS.values())
-    release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
+    sets = Benchmark.join(read_benchmark(dataset.folder / name) for name in TEST_SETS.values())
+    benchmark, settings = with_distractors(sets, dataset, sizes.distractors), run.workspace.settings
+    release = load_release(settings, run.tracking.fetch(candidate))
     with Detector.open(run.workspace) as live, run.tracking.scratch() as folder:
         turn = live.archive.releases.live()
         champion = live.release if turn else None
         assessment = Assessment(
-            candidate=_performance(run, release, dataset, benchmark, sizes),
-            champion=_performance(run, champion, dataset, benchmark, sizes) if champion else None,
+            candidate=_performance(run, release, dataset, benchmark, sizes, progress),
+            champion=_performance(run, champion, dataset, benchmark, sizes, progress) if champion else None,
             dataset=version.tag,
             notes=tuple(Run(run.tracking, candidate.run).tag("fitting_notes").splitlines()),
             champion_version=turn.version if turn else "",
+            references=len(benchmark.references),
         )
+        if champion and decide(assessment, settings.gate)[0] == GateOutcome.PASSED:
+            progress("paperwork, printed goods and second shots")
+            assessment = with_lookalikes(assessment, release, champion, dataset, sizes, settings.detection.threads)
         assessment.save(folder)
         _draw_and_log(run, assessment, benchmark, folder)
         run.tracking.discard(run.id, EVALUATION)  # an earlier attempt's
@@ -43,11 +56,21 @@ def evaluate(run: Run, version: DatasetVersion, candidate: Artifact, request: Re
     return Artifact(run.id, EVALUATION, fingerprint(release.id, champion and champion.id), summary)
 
 
-def _performance(run: Run, release: Release, dataset: Dataset, benchmark: Benchmark, sizes: Sizes) -> Performance:
-    detection = run.workspace.settings.detection
+def _performance(
+    run: Run, release: Release, dataset: Dataset, benchmark: Benchmark, sizes: Sizes, progress: Progress
+) -> Performance:
+    detection, done = run.workspace.settings.detection, itertools.count(1)
+
+    def advance(_: int) -> None:
+        if not (count := next(done)) % _PHOTOS_A_REPORT:
+            progress(
+                f"release {release.id}: {count:,} of {len(benchmark.references) + len(benchmark.queries):,} photos"
+            )
 
     def measure(folder: Path) -> str:
-        evaluation = evaluate_release(release, benchmark, timed=sizes.timed, threads=detection.threads)
+        evaluation = evaluate_release(
+            release, benchmark, timed=sizes.timed, threads=detection.threads, progress=advance
+        )
         agreements = tuple(
             release.compare(decode(dataset.paths[pair.a]), decode(dataset.paths[pair.b])).verdict.flagged
             == (pair.label != Label.REJECTED)
@@ -57,7 +80,9 @@ def _performance(run: Run, release: Release, dataset: Dataset, benchmark: Benchm
         Performance(release.id, release.encoder_id, share, evaluation, agreements, release.profile).save(folder)
         return ""
 
-    key = fingerprint(dataset.hash, sizes.reviews, detection.estimator, detection.device, code.digest())
+    key = fingerprint(
+        dataset.hash, sizes.reviews, sizes.distractors, detection.estimator, detection.device, code.digest()
+    )
     return Performance.load(run.tracking.fetch(run.once(f"answers/{release.id}", key, measure)))
 
 

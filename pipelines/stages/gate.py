@@ -6,16 +6,17 @@
 from dataclasses import replace
 from pathlib import Path
 
+from copydetect.archive import Record
 from copydetect.detector import Detector
 from copydetect.detector.loading import load_release
-from copydetect.settings.lifecycle import GateSettings
 from pipelines.datasets.registry import REPORT, Registry
 from pipelines.gating import report
 from pipelines.gating.assessment import Assessment
-from pipelines.gating.checks import CHECKS, Check, GateOutcome
-from pipelines.gating.replay import changes, index_recall, recent
+from pipelines.gating.checks import GateOutcome, decide
+from pipelines.gating.replay import caught, changes, index_recall, recent
 from pipelines.presets import SIZES
 from pipelines.references import Artifact, GateDecision, Request
+from pipelines.reindexing import Progress, reindex, spare
 from pipelines.tracking.runs import Run
 
 GATE = "gate"
@@ -27,31 +28,45 @@ def gate(run: Run, evaluation: Artifact) -> GateDecision:
         return _conclude(run, Assessment.load(folder), folder)
 
 
-def replay(run: Run, candidate: Artifact, evaluation: Artifact, request: Request) -> GateDecision:
+def replay(
+    run: Run, candidate: Artifact, evaluation: Artifact, request: Request, progress: Progress = lambda line: None
+) -> GateDecision:
     """The gate's last word, once the candidate has its own index of the archive and has judged the recent claims."""
-    release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
+    from pipelines.gating.lookalikes import with_lookalikes  # it loads torch, which `gate` has no need of
+
+    settings, sizes = run.workspace.settings, SIZES[request.preset]
+    release = load_release(settings, run.tracking.fetch(candidate))
     with Detector.open(run.workspace) as live, run.tracking.scratch() as scratch:
         folder = run.tracking.download(evaluation, scratch)
         assessment = Assessment.load(folder)
-        if assessment.champion and (records := recent(live.archive, SIZES[request.preset].replay)):
+        if assessment.champion and not assessment.candidate.caught:  # the gate was run again, with other settings
+            dataset, threads = Registry(run.workspace).checkout(assessment.dataset), settings.detection.threads
+            assessment = with_lookalikes(assessment, release, live.release, dataset, sizes, threads)
+        spare(live.archive, release.encoder_id)
+        if assessment.champion and (records := recent(live.archive, sizes.replay)):
             with Detector.open(run.workspace, release) as trial:
-                trial.embed(release)
-                trial.build_shards(release.encoder_id)
-                changed, shown = changes(live, trial, records, folder)
-                # So that `forget` can name the report, as it names the dataset version for the photos in that.
-                held = Registry(run.workspace).checkout(assessment.dataset).paths
-                outside = ((record.digest, record.claim) for record in shown if record.digest not in held)
-                live.archive.datasets.record(f"{REPORT}{run.id}", outside)
-                recall = index_recall(trial)
-            assessment = replace(assessment, replayed=len(records), changes=changed, index_recall=recall)
-        return _conclude(run, assessment, folder)
+                reindex(trial, release, progress)
+                assessment = _replayed(run, assessment, live, trial, records, folder)
+        if not (decision := _conclude(run, assessment, folder)).passed:
+            spare(live.archive, None)
+    return decision
 
 
-def decide(assessment: Assessment, settings: GateSettings) -> tuple[GateOutcome, list[Check]]:
-    if assessment.champion and assessment.champion.release == assessment.candidate.release:
-        return GateOutcome.UNCHANGED, []
-    checks = [check for kind in CHECKS for check in kind(assessment, settings)]
-    return max((check.outcome for check in checks), key=list(GateOutcome).index), checks
+def _replayed(
+    run: Run, assessment: Assessment, live: Detector, trial: Detector, records: list[Record], folder: Path
+) -> Assessment:
+    changed, shown = changes(live, trial, records, folder)
+    # So that `forget` can name the report, as it names the dataset version for the photos in that.
+    held = Registry(run.workspace).checkout(assessment.dataset).paths
+    outside = ((record.digest, record.claim) for record in shown if record.digest not in held)
+    live.archive.datasets.record(f"{REPORT}{run.id}", outside)
+    assert assessment.champion
+    new, old = (
+        replace(side, caught=side.caught | {"edited recent photos, in the whole archive": caught(detector, records)})
+        for side, detector in ((assessment.candidate, trial), (assessment.champion, live))
+    )
+    recall = index_recall(trial)
+    return replace(assessment, candidate=new, champion=old, replayed=len(records), changes=changed, index_recall=recall)
 
 
 def _conclude(run: Run, assessment: Assessment, folder: Path) -> GateDecision:

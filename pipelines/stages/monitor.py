@@ -97,12 +97,7 @@ def _recall(detector: Detector, since: datetime) -> float | None:
     """The share of freshly edited recent photos that are flagged with their source."""
     if len(records := replay.recent(detector.archive, _EDITED, since)) < FEWEST:
         return None
-    results = detector.check(replay.edited(detector, records, seed=since.toordinal()))
-    caught = (
-        any(m.judgement.verdict.flagged and m.reference.digest == result.entry.id for m in result.matches)
-        for result in results
-    )
-    return sum(caught) / len(records)
+    return sum(replay.caught(detector, records, seed=since.toordinal())) / len(records)
 
 
 def _drift(archive: Archive, encoder: str, since: datetime) -> float | None:

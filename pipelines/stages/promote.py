@@ -6,7 +6,7 @@ from copydetect.detector import Detector, Superseded
 from copydetect.detector.loading import load_release
 from copydetect.settings import Workspace
 from pipelines.references import ModelVersion
-from pipelines.reindexing import Progress, reindex
+from pipelines.reindexing import WAITING, Progress, reindex, spare
 from pipelines.tracking.champion import make_live, registered_live
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Tracking, naming_mlflow
@@ -34,7 +34,10 @@ def promote(
 
         with detector.archive.lock("promotion"):
             require_unsuperseded()
-        reindex(detector, load_release(workspace.settings, models.folder(number)), progress)
+        reindex(detector, release := load_release(workspace.settings, models.folder(number)), progress)
         with detector.archive.lock("promotion"):
             require_unsuperseded()
-            return make_live(workspace, detector, models, number, step)
+            version = make_live(workspace, detector, models, number, step)
+        if detector.archive.notes.get(WAITING) == release.encoder_id:
+            spare(detector.archive, None)
+    return version

@@ -1,11 +1,13 @@
 """Stage 8: make a release an MLflow model version that names its data, its code and its gate report."""
 
+from copydetect.archive import Archive
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from pipelines.datasets.dataset import REVIEWS_UNTIL
 from pipelines.datasets.git import without_credentials
 from pipelines.datasets.registry import Registry
 from pipelines.references import Artifact, DatasetVersion, GateDecision, ModelVersion
+from pipelines.reindexing import spare
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Run, Tracking, naming_mlflow
 from pipelines.tracking.versions import add_version
@@ -33,7 +35,8 @@ def register(run: Run, dataset: DatasetVersion, candidate: Artifact, decision: G
 
 def reject(workspace: Workspace, version: ModelVersion, by: str) -> str:
     """Leave on a version that a person turned it down."""
-    with naming_mlflow(workspace):
+    with naming_mlflow(workspace), Archive.open(workspace) as archive:
+        spare(archive, None)
         tracking = Tracking(workspace)
         models = Models(tracking)
         models.note_rejection(version.number, by)

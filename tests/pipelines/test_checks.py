@@ -8,9 +8,8 @@ from copydetect.evaluation import Evaluation, Prediction
 from copydetect.evaluation import Outcome as Answer
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment, Performance
-from pipelines.gating.checks import GateOutcome, overall
+from pipelines.gating.checks import GateOutcome, decide, overall
 from pipelines.gating.report import summarise
-from pipelines.stages.gate import decide
 
 SETTINGS = GateSettings()
 
@@ -144,6 +143,21 @@ def test_losing_one_set_or_category_alone_stops_a_candidate(kind, reason):
     new, old = (numbers % 4 != 0) | (numbers < 200), (numbers % 4 == 0) | (numbers < 200)
     sides = (altered(performance(name, caught), sliced) for name, caught in (("new", new), ("old", old)))
     assert verdict(*sides) == (GateOutcome.REJECTED, [reason])
+
+
+@pytest.mark.parametrize(
+    ("field", "reason", "excusing_share"),
+    [("caught", "Reuse caught: paperwork", 0.001), ("cleared", "Honest photos cleared: paperwork", 0.01)],
+)
+def test_losing_one_kind_of_query_alone_stops_a_candidate(field, reason, excusing_share):
+    def side(name, copies, right, of=16):
+        return replace(performance(name, first(copies)), **{field: {"paperwork": first(right, of).tolist()}})
+
+    new, old = side("new", 180, 8), side("old", 150, 16)
+    assert verdict(new, old) == (GateOutcome.REJECTED, [reason])
+    assert verdict(replace(new, flag_share=excusing_share), old)[0] == GateOutcome.PASSED
+    assert verdict(side("new", 180, 14), old)[0] == GateOutcome.PASSED  # by chance, perhaps
+    assert verdict(side("new", 180, 990, 1000), side("old", 150, 1000, 1000))[0] == GateOutcome.PASSED  # tolerated
 
 
 def test_a_changed_share_or_profile_leads_the_summary_and_the_share_stays_under_the_ceiling():

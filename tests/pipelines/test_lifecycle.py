@@ -22,7 +22,7 @@ from copydetect.settings import Workspace
 from copydetect.settings.stores import IndexSettings
 from copydetect.training.fitting import FitReport, write_release
 from pipelines.gating.assessment import Assessment
-from pipelines.gating.checks import floors
+from pipelines.gating.checks import floors, kinds_of_query
 from pipelines.references import Artifact, Request
 from pipelines.servers.processes import HOST, Processes, free_port
 from pipelines.tracking.models import Models
@@ -97,10 +97,13 @@ def test_a_candidate_with_a_poor_index_is_stopped_by_the_replay(first, trained, 
     with open_run(workspace, "replayed") as run, run.tracking.scratch() as scratch:
         folder = run.tracking.download(Artifact(first.run.id, "evaluation"), scratch)
         passed = Assessment.load(folder)
-        replace(passed, champion=replace(passed.candidate, release="another")).save(folder)
-        monkeypatch.setattr("pipelines.stages.gate.CHECKS", (floors,))
+        side = replace(passed.candidate, caught={"paperwork": [True]})
+        replace(passed, candidate=side, champion=replace(side, release="another")).save(folder)
+        monkeypatch.setattr("pipelines.gating.checks.CHECKS", (floors, kinds_of_query))
         decision = replay(run, run.keep(rival.folder, "rival"), run.keep(folder, "evaluation"), Request(preset="smoke"))
     assert decision.summary.startswith("Rejected: The index's recall is 0.")
+    report = (run.tracking.fetch(Artifact(run.id, "gate")) / "report.html").read_text()
+    assert "Reuse caught: edited recent photos, in the whole archive" in report
 
 
 @pytest.fixture
