@@ -1,7 +1,7 @@
 """From the vectors that an index found to the records that a photo may be compared with."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -13,7 +13,10 @@ from copydetect.archive.schema import Moment, files, parts, records, vectors
 from copydetect.archive.values import CATALOGUE, Record
 from copydetect.attachments import Part
 from copydetect.embedding import Description
+from copydetect.photos import Claim
 from copydetect.photos.ids import id_key
+
+LATEST = 100  # records of a customer, an order or a product that a check looks at
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Asker:
     before: int = 2**62
     part: Part | None = None  # the page or frame that `digest` is of
     dated: Record | None = None  # its own record, in a backfill: see `_comes_before`
+    fields: Claim = field(default_factory=Claim)
 
     def may_match(self, part: Part) -> bool:
         return not self.part or self.part.may_match(part)
@@ -101,6 +105,31 @@ _SEVERAL = (
 )
 
 
+def _latest_pictures(*conditions: sa.ColumnElement[bool]) -> sa.Select:
+    """The vectors of the last records that fit, and of their pages or frames, as far as those are few."""
+    # Cut off before the rest is asked, or a backfill would pass over all that came after its photo.
+    chosen = sa.select(records).where(*conditions, records.c.id < sa.bindparam("before", type_=sa.BigInteger))
+    last = chosen.order_by(records.c.id.desc()).limit(LATEST).subquery()
+    latest = sa.select(last.c.file_id).where(_eligible(last)).cte()
+    within = sa.select(parts.c.picture_id).join_from(latest, parts, parts.c.file_id == latest.c.file_id)
+    pictures = sa.union_all(sa.select(latest), sa.select(within.limit(LATEST).subquery()))
+    return sa.select(vectors.c.id).where(vectors.c.file_id.in_(pictures), vectors.c.encoder == sa.bindparam("encoder"))
+
+
+_OF_PRODUCT = records.c.product == sa.bindparam("value")
+_UNTIL = sa.bindparam("until", type_=sa.BigInteger)
+_SHARING = {
+    "order": [_latest_pictures(records.c.order == sa.bindparam("value"))],
+    "customer": [_latest_pictures(records.c.customer == sa.bindparam("value"))],
+    # The catalogue's picture of a product is older than all its claims.
+    "product": [
+        _latest_pictures(_OF_PRODUCT, records.c.source == CATALOGUE),
+        _latest_pictures(_OF_PRODUCT, records.c.source == "claim", records.c.id < _UNTIL),
+    ],
+}
+_PRODUCTS = sa.select(records.c.id, records.c.product).where(records.c.id.in_(sa.bindparam("ids", expanding=True)))
+
+
 class Holders:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -122,6 +151,21 @@ class Holders:
             if wrapper and asker.may_match(part := Part.from_json(stored)):
                 found.setdefault((vector, True), (Holder(wrapper, vector, part), data))
         return {holder: Description.from_bytes(data) for holder, data in found.values() if data}
+
+    def sharing(self, name: str, encoder: str, asker: Asker) -> set[int]:
+        """The vectors of the eligible ones among the `LATEST` records with the asker's order, customer or product."""
+        value = asker.fields.product if name == "product" else id_key(getattr(asker.fields, name))
+        about = _about(asker) | {
+            "value": value,
+            "encoder": encoder,
+            "until": asker.dated.id if asker.dated else asker.before,
+        }
+        return {row.id for query in _SHARING[name] if value for row in self._database.rows(query, about)}
+
+    def of_product(self, product: str, holders: Collection[Holder]) -> set[Holder]:
+        pages = chunked({holder.record for holder in holders if product}, PAGE)
+        own = {id for some in pages for id, its in self._database.rows(_PRODUCTS, {"ids": some}) if its == product}
+        return {holder for holder in holders if holder.record in own}
 
     def records(self, holders: Collection[Holder]) -> dict[Holder, Record]:
         """Those that still exist."""

@@ -25,6 +25,8 @@ _BY_INK = 5
 # The search for a form's sheets deepens while they are this share of what it was asked for.
 _FORM_DEPTHS, _FORM_SHARE = (256, 2048), 1 / 16
 _SAME_INK = 0.5  # of the best agreement: with more, a sheet is likely one more copy
+# Places for the most similar photos that share a field with the claim, however many strangers are more similar.
+_BY_FIELD = {"order": 1, "customer": 3, "product": 1}
 
 Ranked = tuple[float, Holder, Description]  # with its similarity
 
@@ -41,7 +43,8 @@ def find_candidates(
 ) -> Shortlist:
     """The most similar first, by the stored vectors and not the compressed ones. One record stands for each file.
 
-    Paperwork is the exception: the sheets whose ink agrees best come before the rest, the best first.
+    Paperwork is the exception: the sheets whose ink agrees best come before the rest, the best first. A few
+    places go to the photos of the claim's own order, customer and product, which leave the baseline as it is.
     """
     found: dict[Holder, Description] = {}
     asked: set[int] = set()
@@ -65,9 +68,14 @@ def find_candidates(
         if not more or sum(min(len(family), ALIKE) for family in families) >= CANDIDATES:
             break
     inks = {id: ink for id, ink in _by_ink(index, query, found, fetch).items() if id.record not in skip}
-    records = archive.holders.records({*inks, *(id for family in families for _, id, _ in family)})
+    related = _by_field(archive, encoder, query, asker, found, fetch, skip)
+    records = archive.holders.records({*inks, *related, *(id for family in families for _, id, _ in family)})
     read = _best_by_ink({id: ink for id, ink in inks.items() if id in records}, records)
     listed = list(dict.fromkeys([*read, *_best_by_embedding(families, records, asker)]))[:CANDIDATES]
+    # The ink's choices and the embedding's first keep their places.
+    due = {*list(dict.fromkeys([*listed[: len(read) + 1], *(id for id in related if id in records)]))[:CANDIDATES]}
+    spare = [id for id in listed if id not in due][: CANDIDATES - len(due)]
+    listed = [id for id in dict.fromkeys([*listed, *related]) if id in due or id in spare]
     # What a form's sheets share is no frame, as it is most of a copy too. A page around another photo is one.
     sheets = [id for id in read if not lacks_photo(query, found[id])]
     muted = {id: other for _, id, other in ranked}
@@ -77,6 +85,30 @@ def find_candidates(
     best += sorted(((query.similarity(muted[id]), id, muted[id]) for id in listed if id not in sheets), key=_order)
     candidates = tuple(Candidate(records[id], similarity, other) for similarity, id, other in best)
     return Shortlist(replace(query, page=None), candidates)
+
+
+def _by_field(
+    archive: Archive,
+    encoder: str,
+    query: Description,
+    asker: Asker,
+    found: dict[Holder, Description],
+    fetch: Callable[[set[int]], dict[Holder, Description]],
+    skip: Collection[int],
+) -> list[Holder]:
+    """The photos that have a place by `_BY_FIELD`, one of any twins. All that were looked at are added to `found`.
+
+    A product may have far more photos than are looked up, so those that the index found compete too.
+    """
+    of_product, chosen = archive.holders.of_product(asker.fields.product, found), []
+    for name, places in _BY_FIELD.items():
+        if vectors := archive.holders.sharing(name, encoder, asker):
+            found |= fetch(vectors)
+            ids = [id for id in found if id.vector in vectors or (name == "product" and id in of_product)]
+            others = zip(ids, unframed([query, *(found[id] for id in ids)])[1:], strict=True)
+            ranked = [(query.similarity(other), id, other) for id, other in others if id.record not in skip]
+            chosen += [family[0][1] for family in _families(sorted(ranked, key=_order))[:places]]
+    return chosen
 
 
 def _by_ink(

@@ -98,7 +98,7 @@ class Checking:
             asker = replace(asker, before=job.standing.record.id)
         elif self.backfill_to and job.standing:
             asker = replace(asker, before=self.backfill_to + 1, dated=job.standing.record)
-        return replace(asker, part=picture.part)
+        return replace(asker, part=picture.part, fields=self._claim)
 
     def _candidates(self, picture: JobPicture, skip: set[int]) -> Shortlist:
         with timed("search", self.job):

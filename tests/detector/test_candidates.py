@@ -1,0 +1,118 @@
+"""The places that a claim's fields earn, among made-up vectors."""
+
+import hashlib
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+
+from copydetect.archive import Archive
+from copydetect.archive.holders import LATEST, Asker
+from copydetect.archive.records import Arrival
+from copydetect.detector import Detector
+from copydetect.detector.candidates import CANDIDATES, find_candidates
+from copydetect.detector.follower import Follower
+from copydetect.embedding import DIMENSION, Description
+from copydetect.embedding.description import as_probes
+from copydetect.locator.quads import UNIT
+from copydetect.photos import Claim, Entry
+
+
+def described(likeness, name):
+    """As similar as that to the query, whose likeness is 1."""
+    digest = hashlib.sha256(name.encode()).hexdigest()
+    vector = np.zeros((1, DIMENSION), np.float32)
+    rest = np.random.default_rng(int(digest, 16)).normal(size=DIMENSION - 3)
+    vector[0, :-1] = likeness, *(rest / np.linalg.norm(rest) * np.sqrt(1 - likeness**2)), 1
+    return digest, Description(UNIT[None], vector, as_probes(vector))
+
+
+class Shop:
+    def __init__(self, archive):
+        self.archive, self.follower = archive, Follower(archive, "encoder", None, lambda _: None)
+        archive.vectors.use("encoder")
+
+    def add(self, names, likeness, **fields):
+        arrivals = [
+            Arrival(Entry(name, b"", Claim(name, **fields)), digest, (9, 9), description)
+            for name in names
+            for digest, description in [described(likeness, name)]
+        ]
+        return self.archive.records.add(arrivals, "encoder", owner="", to_check=False)[0].record.id
+
+    def shortlist(self, claim="new", before=2**62, skip=(), **fields):
+        index, (digest, query) = self.follower.at(self.archive.changes.head().change), described(1, "query")
+        asker = Asker("key", digest, claim, before, fields=Claim(claim, **fields))
+        return find_candidates(self.archive, index, "encoder", query, asker, skip)
+
+    def listed(self, **asked):
+        """Those that aren't mere look-alikes."""
+        names = [candidate.record.name for candidate in self.shortlist(**asked).candidates]
+        assert len(names) == CANDIDATES
+        return [name for name in names if not name.startswith("alike")]
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """Its look-alikes fill the index's search."""
+    with Archive.temporary(tmp_path) as archive:
+        (shop := Shop(archive)).add((f"alike {n}" for n in range(60)), 0.3)
+        yield shop
+
+
+def test_the_order_customer_and_product_get_places_for_their_most_similar_photos(shop):
+    shop.add(["source"], 0.9)
+    for n in range(5):
+        shop.add([f"eva {n}"], 0.2 - n / 100, customer="Eva@Example.com")
+        shop.add([f"order {n}"], 0.1 - n / 100, order="O1")
+        shop.add([f"mug {n}"], 0.05 - n / 100, product="mug")
+    assert shop.listed() == shop.listed(customer="bob", order="O2", product="cup") == ["source"]
+    fields = {"customer": "eva@example.com", "order": "O1", "product": "mug"}
+    assert shop.listed(**fields) == ["source", "eva 0", "eva 1", "eva 2", "order 0", "mug 0"]
+    assert shop.shortlist(**fields).query.baseline == shop.shortlist().query.baseline
+
+
+def test_the_claims_own_photos_later_ones_and_lost_ones_get_no_place(shop):
+    ids = [shop.add([name], 0.1, customer="eva") for name in ("own", "lost", "earlier", "later")]
+    assert shop.listed(claim="own", skip={ids[1]}, before=ids[3], customer="eva") == ["earlier"]
+
+
+def test_a_best_seller_keeps_its_place_for_an_old_photo_that_the_index_finds_or_its_catalogue_picture(shop):
+    shop.add(["catalogue"], 0.2, product="mug", source="catalogue")
+    shop.add((f"mug {n}" for n in range(LATEST)), 0.1, product="mug")
+    assert shop.listed(product="mug") == ["catalogue"]
+
+    shop.add((f"alike and nearer {n}" for n in range(12)), 0.5)
+    shop.add(["old"], 0.4, product="mug")
+    shop.add((f"newer mug {n}" for n in range(LATEST)), 0.1, product="mug")
+    assert (shop.listed(), shop.listed(product="mug")) == ([], ["old"])
+
+
+def test_the_database_does_no_more_work_for_ten_times_the_photos(shop):
+    fields, steps = {"customer": "eva", "order": "O1", "product": "mug"}, []
+
+    def work():
+        steps.clear()
+        for name in fields:
+            for claim in (Claim(**fields), Claim(**dict.fromkeys(fields, "unseen"))):
+                shop.archive.holders.sharing(name, "encoder", Asker("key", "", "new", fields=claim))
+        return len(steps)
+
+    count = lambda driver, *_: driver.set_progress_handler(lambda: steps.append(1), 100)  # noqa: E731
+    sa.event.listen(shop.archive.database._engine, "checkout", count)
+    shop.add((f"first {n}" for n in range(LATEST)), 0.1, **fields)
+    few = work()
+    shop.add((f"more {n}" for n in range(9 * LATEST)), 0.1, **fields)
+    assert 0 < work() < 1.1 * few
+
+
+def test_a_check_hands_the_claims_fields_to_the_search(starter, entry):
+    with Detector.temporary(starter) as detector:
+
+        def customers(**fields):
+            [found] = detector.retrieve([entry("new", 0, crop=20, **fields)])
+            return {candidate.record.claim.customer for candidate in found.candidates}
+
+        list(detector.add(entry(f"C{n}", n, customer=f"buyer {n}") for n in range(CANDIDATES + 1)))
+        [left_out] = {f"buyer {n}" for n in range(CANDIDATES + 1)} - customers()
+        assert {left_out, "buyer 0"} <= customers(customer=left_out)
