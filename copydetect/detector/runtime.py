@@ -60,6 +60,7 @@ class Runtime:
         self._in_use: WeakSet[Release] = WeakSet()
         self._loading, self._lock = threading.Lock(), threading.Lock()
         self._background = ThreadPoolExecutor(1, "sharding")
+        self._following = ThreadPoolExecutor(1, "following")
         self._growing: Future[None] | None = None
         self._grown_at = 0
 
@@ -69,6 +70,7 @@ class Runtime:
             self._background.shutdown()
         finally:
             self.sharding.cancelled.set()
+            self._following.shutdown(cancel_futures=True)
             self.workers.close()
 
     def release(self, id: str) -> Release:
@@ -95,9 +97,18 @@ class Runtime:
             self._in_use.add(release)
             if (encoder, exact) not in self._followers:
                 sharding = None if exact else self.sharding
-                self._followers[encoder, exact] = Follower(self.archive, encoder, sharding, self.forget)
+                self._followers[encoder, exact] = Follower(
+                    self.archive, encoder, sharding, self.forget, self._following
+                )
             follower = self._followers[encoder, exact]
         return Searcher(release, follower.at(head.change))
+
+    def follow(self) -> None:
+        """Bring the indexes in memory up to date, so that the claim after a lull doesn't have to."""
+        with self._lock:
+            followers = list(self._followers.values())
+        for follower in followers:
+            follower.at(self.archive.changes.head().change)
 
     def complete(self, release: Release) -> LogPosition:
         """Describe the files that the release has no vectors of. As a rule there are none."""

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
 
@@ -97,13 +97,12 @@ class Sharding:
             archive.scratch.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=archive.scratch) as folder:
                 file = Path(folder, "shard.faiss")
-                build_shard(file, self._batches(encoder, span), sample, self._settings.recall)
+                batches = map(batch_of, archive.vectors.between(encoder, *span))
+                build_shard(file, batches, sample, self._settings.recall, self._stop_if_cancelled)
                 return archive.shards.publish(file, encoder, span, len(ids), built_at, replacing)
         except OSError as error:
             raise Unavailable(f"An index can't be built in {archive.scratch}: {error.strerror or error}.") from error
 
-    def _batches(self, encoder: str, span: Span) -> Iterator[Batch]:
-        for page in self._archive.vectors.between(encoder, *span):
-            if self.cancelled.is_set():
-                raise CancelledError
-            yield batch_of(page)
+    def _stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError

@@ -16,6 +16,7 @@ from copydetect.detector.runtime import Runtime
 from copydetect.photos import UnreadablePhoto
 from copydetect.storage import Damaged, Missing
 
+WAITING = "waiting"  # the note with the encoder of a candidate that has passed the gate, and is not yet decided on
 _UNDER_WAY = timedelta(seconds=30)  # from a check's look at the ignore list until its answer is stored
 _BACKLOG_SECONDS = 30  # of each round of a service, whose claims come first
 _SAMPLE = 20  # photos that `status` reads; `verify` reads them all
@@ -23,6 +24,7 @@ _SAMPLE = 20  # photos that `status` reads; `verify` reads them all
 
 def maintain(runtime: Runtime) -> None:
     archive = runtime.archive
+    runtime.follow()
     with archive.database.lock("upkeep", wait=False) as taken:  # one replica is enough
         if not taken:
             return
@@ -58,7 +60,7 @@ def tidy(runtime: Runtime, grace: timedelta) -> None:
         for encoder, used_at in archive.vectors.encoders().items():
             if encoder in ready:
                 archive.vectors.retry_lost(encoder)
-            elif used_at < before:
+            elif used_at < before and encoder != archive.notes.get(WAITING):
                 archive.vectors.drop(encoder)
     runtime.sharding.purge()
     archive.forgetting.sweep(before)

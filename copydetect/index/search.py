@@ -3,21 +3,31 @@
 import threading
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from copydetect.embedding import DIMENSION
 from copydetect.index.apart import hosted
 from copydetect.index.batch import Batch
-from copydetect.index.shard import open_shard
+from copydetect.index.shard import Nearest, Plain, Reranked, open_shard
+
+_A_PHOTO = 3  # vectors asked for each photo that is wanted, since several of one photo's may be near
 
 
 class Index:
     """Adds go to the exact part. A shard's deleted photos are only hidden, so neither rewrites a file. Thread-safe."""
 
     def __init__(self, shards: Sequence[Path] = ()) -> None:
-        self._parts = hosted(_Parts, shards)
+        self._parts = hosted(_Parts)
+        self.use(shards)
+
+    def open(self, shard: Path) -> None:
+        """Do the slow part of `use` for one file. Raises FileNotFoundError."""
+        self._parts.open(shard)
+
+    def use(self, shards: Sequence[Path], spans: Sequence[tuple[int, int]] = ()) -> None:
+        """Search these shards from now on. The ids that they span, both ends included, leave the exact part."""
+        self._parts.use(shards, spans)
 
     def add(self, batch: Batch) -> None:
         self._parts.add(batch)
@@ -35,42 +45,47 @@ class Index:
 
 
 class _Parts:
-    def __init__(self, shards: Sequence[Path]) -> None:
+    def __init__(self) -> None:
         import faiss
 
-        self._exact = faiss.IndexIDMap(faiss.IndexFlatIP(DIMENSION))
-        # In the caller's thread, and with their own ids. FAISS's type stubs lack most of this class.
-        self._shards: Any = faiss.IndexShards(DIMENSION, False, False)  # type: ignore[call-arg]
-        for file in shards:
-            self._shards.add_shard(open_shard(file))
+        self._exact = Plain(faiss.IndexIDMap(faiss.IndexFlatIP(DIMENSION)))
+        self._opened: dict[Path, Plain | Reranked] = {}
+        self._shards: list[Plain | Reranked] = []
         self._hidden: set[int] = set()
         self._lock = threading.Lock()
 
+    def open(self, file: Path) -> None:
+        if file not in self._opened:
+            self._opened[file] = open_shard(file)
+
+    def use(self, files: Sequence[Path], spans: Sequence[tuple[int, int]]) -> None:
+        import faiss
+
+        self._opened = {file: self._opened.get(file) or open_shard(file) for file in files}
+        with self._lock:
+            self._shards = list(self._opened.values())
+            for first, last in spans:
+                self._exact.index.remove_ids(faiss.IDSelectorRange(first, last + 1))
+
     def add(self, batch: Batch) -> None:
         with self._lock:
-            self._exact.add_with_ids(batch.vectors, batch.ids)
+            self._exact.index.add_with_ids(batch.vectors, batch.ids)
 
     def remove(self, ids: list[int]) -> None:
         with self._lock:
-            self._exact.remove_ids(np.array(ids, np.int64))  # type: ignore[arg-type]
+            self._exact.index.remove_ids(np.array(ids, np.int64))
             self._hidden.update(ids)
 
     def search(self, probes: np.ndarray, depth: int) -> tuple[dict[int, float], bool]:
+        count = _A_PHOTO * depth
         with self._lock:
-            found = [self._exact.search(probes, depth)]
-        if self._shards.count():
-            found.append(self._shards.search(probes, depth))
-        scores, ids = (np.concatenate(part, axis=1) for part in zip(*found, strict=True))
-        more = any((own[:, -1] >= 0).any() for _, own in found)  # FAISS pads with -1
-        # Past the last of one probe's results there may be photos that would beat another probe's.
-        floor = max((own[:, -1].max() for own, labels in found if (labels[:, -1] >= 0).any()), default=-np.inf)
-        order = np.argsort(-scores, axis=None, kind="stable")
+            found, shards = [self._exact.search(probes, count)], self._shards
+        found += [shard.search(probes, count) for shard in shards]
+        merged = Nearest.among(*map(np.concatenate, zip(*found, strict=True)), count)  # type: ignore[call-arg]
         nearest: dict[int, float] = {}
-        for id, score in zip(ids.flat[order].tolist(), scores.flat[order].tolist(), strict=True):
-            if id < 0 or score < floor:
-                break
+        for id, score in zip(merged.ids.tolist(), merged.scores.tolist(), strict=True):
             if len(nearest) == depth:
                 return nearest, True
             if id not in self._hidden:
                 nearest.setdefault(id, score)
-        return nearest, bool(more)
+        return nearest, len(merged.ids) == count

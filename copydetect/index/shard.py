@@ -1,85 +1,77 @@
-"""A shard: 32-byte codes that are all scanned, and 8-bit vectors that re-rank the best. Built once, never changed.
+"""A shard: 32-byte codes in memory, and 8-bit vectors on disk that re-rank the best. Built once, never changed.
 
-It has no inverted lists: a badly edited copy lies so far from its source that too many of them had to be visited.
+Its file has a `HEADER`, a `ROW` for each vector, and then two FAISS indexes: the codes, and the rows' quantiser.
 """
 
+import mmap
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from copydetect.embedding import DIMENSION
-from copydetect.embedding.description import as_probes, unit
-from copydetect.index.apart import hosted
-from copydetect.index.batch import Batch
 
-CONTENT = DIMENSION - 2  # a vector's last two values carry its normalisation, and say nothing of where it lies
-DEPTH = 32  # of the search that a shard is tuned for
-_LAYOUT = "PQ64x4fs,Refine(SQ8)"
-_FEWEST_TRAINING, _MOST_TRAINING = 1000, 20_000
-_TUNING_QUERIES = 500
-_COPY_COSINES = (0.4, 0.8)  # of the copies that a shard is tuned to find
-_FEWEST_RERANKED, _MOST_RERANKED = 8 * DEPTH, 128 * DEPTH
+MAGIC = b"cdshard2"
+HEADER = np.dtype([("magic", "S8"), ("vectors", "<i8"), ("reranked", "<i8")])
+ROW = np.dtype([("id", "<i8"), ("code", "u1", (DIMENSION,))])
 
 
-def training_size(photos: int) -> int:
-    """How many of a shard's photos it should be trained on."""
-    return min(photos, _MOST_TRAINING)
+class Nearest(NamedTuple):
+    """Vectors by falling score, each with its photo's id."""
+
+    ids: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def among(cls, ids: np.ndarray, scores: np.ndarray, count: int) -> "Nearest":
+        order = np.argsort(-scores, kind="stable")[:count]
+        return cls(ids[order], scores[order])
 
 
-def build_shard(file: Path, batches: Iterable[Batch], sample: np.ndarray, recall: float) -> None:
-    """`sample` holds the vectors of `training_size` photos, drawn at random."""
-    draft = hosted(_Draft, sample)
-    for batch in batches:
-        if len(batch.ids):  # FAISS's fast scan crashes on none
-            draft.add(batch)
-    draft.write(file, recall)
+class Plain:
+    """A FAISS index that knows its photos' ids: the exact part, or a shard of format 1."""
+
+    def __init__(self, index: Any) -> None:
+        self.index = index
+
+    def search(self, probes: np.ndarray, count: int) -> Nearest:
+        scores, ids = self.index.search(probes, count)
+        return Nearest.among(ids[ids >= 0], scores[ids >= 0], count)  # FAISS pads with -1
 
 
-def open_shard(file: Path) -> Any:
-    """The 8-bit vectors are memory-mapped, but on Windows."""
+class Reranked(NamedTuple):
+    """`codes` knows a vector by its place in `rows`. Of each probe's best by those, `reranked` are read."""
+
+    codes: Any
+    quantiser: Any
+    rows: np.ndarray
+    reranked: int
+
+    def search(self, probes: np.ndarray, count: int) -> Nearest:
+        places = np.unique(self.codes.search(probes, max(count, self.reranked))[1])
+        rows = self.rows[places[places >= 0]]
+        return Nearest.among(rows["id"], (self.vectors(rows) @ probes.T).max(1), count)
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        return self.quantiser.sa_decode(np.ascontiguousarray(rows["code"]))
+
+
+def open_shard(file: Path) -> Plain | Reranked:
+    """The rows are memory-mapped, but on Windows, where a mapped file can't be deleted."""
     import faiss
 
-    if sys.platform == "win32":  # where a mapped file can't be deleted, and FAISS opens only paths in ASCII
-        with file.open("rb") as stream:
-            return faiss.read_index(faiss.PyCallbackIOReader(stream.read))
-    return faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC)
-
-
-class _Draft:
-    def __init__(self, sample: np.ndarray) -> None:
-        import faiss
-
-        self._sample = sample
-        self._codes: Any = faiss.index_factory(DIMENSION, _LAYOUT, faiss.METRIC_INNER_PRODUCT)
-        self._codes.train(np.resize(sample, (max(len(sample), _FEWEST_TRAINING), DIMENSION)))  # FAISS refuses too few
-        self._index = faiss.IndexIDMap(self._codes)
-
-    def add(self, batch: Batch) -> None:
-        self._index.add_with_ids(batch.vectors, batch.ids)
-
-    def write(self, file: Path, recall: float) -> None:
-        import faiss
-
-        self._codes.k_factor = _to_rerank(self._codes, self._sample, recall) / DEPTH
-        with file.open("wb") as stream:  # through Python, so that a full disk is an OSError
-            faiss.write_index(self._index, faiss.PyCallbackIOWriter(stream.write))  # type: ignore[attr-defined]
-
-
-def _to_rerank(codes: Any, sample: np.ndarray, recall: float) -> int:
-    """How many of the codes' best must be re-ranked to hold the nearest vector, for `recall` of some simulated copies.
-
-    An edit is taken to move a vector at random, in the directions in which the photos themselves differ.
-    """
-    if codes.ntotal <= _FEWEST_RERANKED:
-        return _FEWEST_RERANKED
-    rng = np.random.default_rng(0)
-    copies = as_probes(rng.permutation(sample)[:_TUNING_QUERIES])
-    sources, cosines = copies[:, :CONTENT], rng.uniform(*_COPY_COSINES, (len(copies), 1))
-    moves = rng.standard_normal((len(sources), len(sources)), np.float32) @ (sources - sources.mean(0))
-    copies[:, :CONTENT] = cosines * unit(sources) + np.sqrt(1 - cosines**2) * unit(moves)
-    codes.k_factor = _MOST_RERANKED
-    ranks = (codes.base_index.search(copies, _MOST_RERANKED)[1] == codes.search(copies, 1)[1]).argmax(1) + 1
-    return max(_FEWEST_RERANKED, int(np.quantile(ranks, recall, method="higher")))
+    with file.open("rb") as stream:
+        reader = faiss.PyCallbackIOReader(stream.read)  # on Windows, FAISS opens only paths in ASCII
+        if not stream.peek().startswith(MAGIC):
+            windows = sys.platform == "win32"
+            return Plain(faiss.read_index(reader) if windows else faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC))
+        [(_, vectors, reranked)] = np.frombuffer(stream.read(HEADER.itemsize), HEADER).tolist()
+        if sys.platform == "win32":
+            rows = np.frombuffer(stream.read(vectors * ROW.itemsize), ROW)
+        else:
+            mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            mapped.madvise(mmap.MADV_RANDOM)  # reading ahead would fill the memory with rows that nobody asked for
+            rows = np.frombuffer(mapped, ROW, vectors, HEADER.itemsize)
+            stream.seek(HEADER.itemsize + rows.nbytes)
+        return Reranked(faiss.read_index(reader), faiss.read_index(reader), rows, reranked)

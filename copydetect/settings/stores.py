@@ -33,7 +33,7 @@ class IndexSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     exact_up_to: int = Field(
-        10_000, ge=100, description="Photos searched exactly; beyond that they move into compressed shards"
+        2000, ge=100, description="Photos searched exactly; beyond that they move into compressed shards"
     )
     recall: float = Field(0.98, gt=0, le=1, description="The share of exact search's sources that a shard must find")
     shard_size: int = Field(2_000_000, ge=100, description="The most photos in one shard")

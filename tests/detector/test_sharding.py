@@ -1,12 +1,16 @@
 """How an index that keeps growing is cut into shards."""
 
 import hashlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import numpy as np
 import pytest
 
 from copydetect.archive import Archive
 from copydetect.archive.records import Arrival
+from copydetect.detector import Detector, upkeep
 from copydetect.detector.follower import Follower
 from copydetect.detector.sharding import Sharding
 from copydetect.embedding import DIMENSION, Description
@@ -62,3 +66,42 @@ def test_a_shard_is_left_alone_if_it_is_much_larger_or_the_two_would_not_fit_in_
     [before] = archive.shards.of(ENCODER)
     assert grow(archive, sharding, range(first, first + 120)) == [first, 120]
     assert archive.shards.of(ENCODER)[0] == before
+
+
+def test_no_search_waits_for_a_new_shard_and_no_shard_is_read_twice(archive, monkeypatch):
+    sharding, file, read, go = (
+        Sharding(archive, IndexSettings(exact_up_to=100)),
+        archive.shards.file,
+        [],
+        threading.Event(),
+    )
+
+    def slow_file(shard):
+        assert go.wait(30)
+        read.append(shard.photos)
+        return file(shard)
+
+    def found(number):
+        index = follower.at(archive.changes.head().change)
+        return number + 1 + (number >= 480) in index.search(as_probes(VECTORS[number]), 1)[0]
+
+    grow(archive, sharding, range(480))
+    with ThreadPoolExecutor(1) as background:
+        follower = Follower(archive, ENCODER, sharding, lambda digests: None, background)
+        assert found(7)
+        monkeypatch.setattr(archive.shards, "file", slow_file)
+        assert grow(archive, sharding, range(480, 600)) == [480, 120]
+        archive.forget(claim="501")
+        assert (found(7), found(500), found(501), read) == (True, True, False, [])
+        go.set()
+    assert (found(7), found(500), found(501), read) == (True, True, False, [120])
+    assert follower.at(0)._parts._exact.index.ntotal == 0
+
+
+def test_tidy_keeps_the_vectors_of_a_candidate_that_awaits_approval(archive, workspace):
+    grow(archive, Sharding(archive, IndexSettings()), range(3))
+    with Detector(archive, workspace.settings) as detector:
+        for waiting, kept in ((ENCODER, 3), (None, 0)):
+            archive.notes.set(upkeep.WAITING, waiting)
+            detector.tidy(grace=timedelta(0))
+            assert len(archive.vectors.ids(ENCODER, 1, 10**6)) == kept

@@ -68,7 +68,7 @@ def test_the_childs_errors_and_its_death_reach_the_caller(children, vectors, tmp
     for _ in range(2):
         with pytest.raises(Unavailable, match="status -9"):
             index.search(vectors, 1)
-    with pytest.raises(RuntimeError, match="gone"):
+    with pytest.raises(FileNotFoundError, match="gone"):
         Index([tmp_path / "gone"])
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from copydetect.embedding import DIMENSION
-from copydetect.index import Batch, Index, build_shard
+from copydetect.index import Batch, Index, build_shard, building
+from copydetect.index.shard import open_shard
 
 
 def clustered(count, rng):
@@ -25,7 +26,10 @@ def test_a_shard_of_which_nearly_all_was_forgotten_finds_the_rest(count, tmp_pat
     assert (sorted(nearest), more) == (list(range(count)), False)
 
 
-def test_two_shards_searched_together_find_what_exact_search_finds(tmp_path):
+@pytest.mark.parametrize("scanned_whole", [4000, 3999], ids=["scanned whole", "with lists"])
+def test_two_shards_searched_together_find_what_exact_search_finds(tmp_path, monkeypatch, scanned_whole):
+    monkeypatch.setattr(building, "SCANNED_WHOLE", scanned_whole)
+    monkeypatch.setattr(building, "_TUNING_QUERIES", 100)
     rng = np.random.default_rng(0)
     vectors, files = clustered(8000, rng), [tmp_path / "a", tmp_path / "b"]
     for file, ids in zip(files, np.split(np.arange(8000), 2), strict=True):
@@ -34,5 +38,8 @@ def test_two_shards_searched_together_find_what_exact_search_finds(tmp_path):
     copies = vectors[sources] + rng.normal(0, DIMENSION**-0.5, (200, DIMENSION)).astype(np.float32)
     found = [source in index.search(copy[None], 10)[0] for source, copy in zip(sources, copies, strict=True)]
     assert np.mean(found) >= 0.97
+    lists = [getattr(open_shard(file).codes, "nlist", 0) for file in files]
+    assert lists == [0 if scanned_whole == 4000 else 21] * 2
+    assert not lists[0] or open_shard(files[0]).codes.nprobe < 7
     index.remove([40])
     assert 40 not in index.search(vectors[40:41], 10)[0]

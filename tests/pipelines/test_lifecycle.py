@@ -85,8 +85,8 @@ def test_changing_only_the_flag_share_refits_the_champion_without_training(train
 def test_a_candidate_with_a_poor_index_is_stopped_by_the_replay(first, trained, rival, claims, monkeypatch):
     from pipelines.stages.gate import replay
 
-    def blind(file, batches, sample, recall):
-        build_shard(file, (replace(batch, vectors=-batch.vectors) for batch in batches), -sample, recall)
+    def blind(file, batches, sample, *more):
+        build_shard(file, (replace(batch, vectors=-batch.vectors) for batch in batches), -sample, *more)
 
     monkeypatch.setattr("copydetect.detector.sharding.build_shard", blind)
     monkeypatch.setattr("pipelines.gating.replay.INDEX_QUERIES", 6)
