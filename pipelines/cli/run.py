@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from copydetect import cli
-from copydetect.cli import console
+from copydetect.cli import console, outputs
 from copydetect.settings import Workspace
+from pipelines.cli.first_look import PHOTOS, first_look
 from pipelines.cli.retrain import retrain
+from pipelines.references import Request
+from pipelines.stages.check import check
 from pipelines.tracking.code import ROOT
 
 
@@ -16,15 +19,19 @@ def run(workspace: Workspace, folder: Path | None, parameters: Mapping[str, Any]
     if not folder:
         folder = sample(workspace)
         console.note(f"Using the sample in {folder}: synthetic claims, drawn by the project's code.")
+    check(workspace, Request(**parameters, photos=str(folder.resolve())))
+    console.note(f"A first look, at the likeliest pairs among up to {PHOTOS} photos:")
+    for link in first_look(workspace, folder):
+        console.say(outputs.line(link))
     retrain(workspace, {**parameters, "photos": str(folder)})
 
     console.note("Checking each photo against those before it, with the live release:")
     report, table = workspace.var / "report.html", workspace.var / "found.csv"
     parser = argparse.ArgumentParser()
     cli.register(parser.add_subparsers())
-    check = parser.parse_args(["check", "--add", f"--csv={table}", f"--report={report}", "--", str(folder)])
-    check.workspace = workspace.root
-    status: int = check.run(check)
+    arguments = parser.parse_args(["check", "--add", f"--csv={table}", f"--report={report}", "--", str(folder)])
+    arguments.workspace = workspace.root
+    status: int = arguments.run(arguments)
     print(
         "\nWhere to look next:\n"
         f"  {report}  the matches, with their evidence\n"
