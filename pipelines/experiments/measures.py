@@ -1,10 +1,15 @@
 """How one setting of an ablation is built and measured."""
 
+import math
 import shutil
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from copydetect.decision import Subject
+from copydetect.decision.fields import field_features
 from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark, micro_ap, recall_at_precision
 from copydetect.evaluation.run import evaluate, evaluate_retrieval
@@ -16,16 +21,30 @@ from copydetect.training.fitting import fit_mde
 from copydetect.training.loop import Log
 from copydetect.training.recipe import Recipe
 from copydetect.training.train import Collapsed, train
-from pipelines.datasets.dataset import Dataset, Label
+from pipelines.datasets.dataset import Dataset, Label, LabelledPair
 from pipelines.experiments.ablated_encoders import PlainCosine, WholePictures
 from pipelines.experiments.variants import Ensemble, MdeInputs, Training, Without
 from pipelines.presets import listed_pairs
 
 Figures = dict[str, float]
+_GAPS = [math.log1p(days) / math.log(365) for days in (1, 7, 30, 365)]  # as `days_apart` gives them
 
 
 class NoFigures(CopydetectError):
     """The setting has a result, but not in numbers. The message stands in its row."""
+
+
+def balanced(pairs: Iterable[LabelledPair], claims: Mapping[str, Claim]) -> list[LabelledPair]:
+    """Pairs whose fields don't give the label away: each confirmed one, then a rejected one with fields related alike.
+
+    Alike means that the two share the same fields, and lie as far apart: within a day, a week, a month, a year or more.
+    """
+    strata: dict[tuple[float, ...], tuple[list[LabelledPair], list[LabelledPair]]] = defaultdict(lambda: ([], []))
+    for pair in pairs:
+        fields = field_features(claims[pair.a], claims[pair.b])
+        apart = bisect(_GAPS, fields.pop("days_apart"))
+        strata[*fields.values(), apart][pair.label == Label.REJECTED].append(pair)
+    return [pair for sides in strata.values() for couple in zip(*sides, strict=False) for pair in couple]
 
 
 @dataclass(frozen=True)
@@ -69,14 +88,13 @@ class AblationRunner:
 
     def mde(self, setting: MdeInputs) -> Figures:
         """Only reviewed pairs have both real fields and a known answer."""
-        reviews = self.dataset.held_out_reviews()[: self.recipe.fit_queries]
-        right = [pair.label != Label.REJECTED for pair in reviews]
-        if all(right) or not any(right):
-            raise NoFigures("needs a dataset version with confirmed and rejected pairs in its test split")
+        claims = {item.digest: item.claim for item in self.dataset.items}
+        reviews = balanced(self.dataset.held_out_reviews(), claims)[: self.recipe.fit_queries]
+        if not (right := [pair.label != Label.REJECTED for pair in reviews]):
+            raise NoFigures("needs confirmed and rejected pairs that share the same fields, in a dataset's test split")
         release = self._fitted(tuple(self.release.card["matchers"]), fields=setting.fields)
         if release.card["mde"] != setting.name:
             raise NoFigures(release.card["notes"][-1])
-        claims = {item.digest: item.claim for item in self.dataset.items}
 
         def subject(digest: str) -> Subject:
             photo = decode(self.dataset.paths[digest])

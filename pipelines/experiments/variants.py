@@ -13,7 +13,7 @@ TITLES = {
     "2": "Table 2: γ",
     "3": "Table 3: margin_s, margin_d",
     "4": "Table 4: matchers, with the MDE (img) refitted for each",
-    "mde": "The MDE: img against img+tab, on reviewed pairs that neither was fitted on",
+    "mde": "The MDE: img against img+tab, on held-out reviewed pairs whose fields don't give the label away",
     "parts": "What each part adds to retrieval",
 }
 PARTS = ("training", "inner photo", "normalisation")

@@ -1,6 +1,8 @@
 import hashlib
 import json
+from collections import Counter
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -92,7 +94,7 @@ def test_img_tab_is_fitted_with_the_fields_and_img_without(workspace, tmp_path, 
         for photo, customer in [
             (original, n),
             (ImageOps.mirror(original), n),
-            (draw_scene(n + 9, (160, 120), product=n), -n),
+            (draw_scene(n + 9, (160, 120), product=n), -n if split == "fit" else n),
         ]:
             digest = hashlib.sha256(np.asarray(photo).tobytes()).hexdigest()
             Image.fromarray(np.asarray(photo)).save(tmp_path / f"{digest}.png")
@@ -108,3 +110,21 @@ def test_img_tab_is_fitted_with_the_fields_and_img_without(workspace, tmp_path, 
     for mde in (MdeInputs(fields=False), MdeInputs(fields=True)):
         assert runner.mde(mde) == {"pairs": 2, "micro_ap": 1, "recall_at_p80": 1}
         assert json.loads((tmp_path / "out" / "release.json").read_text())["card"]["mde"] == mde.name
+
+
+def test_the_fields_are_measured_on_pairs_whose_label_they_cannot_tell():
+    day = datetime(2026, 1, 1)
+    claims = {
+        "eva": Claim(customer="eva", submitted_at=day),
+        "bob": Claim(customer="bob", submitted_at=day),
+        "eva, months later": Claim(customer="eva", submitted_at=day + timedelta(90)),
+    }
+    counts = {"eva": (5, 2), "bob": (1, 9), "eva, months later": (4, 0)}
+    pairs = [
+        LabelledPair("eva", other, label, reviewed=True)
+        for other, own in counts.items()
+        for label, count in zip((Label.COPY, Label.REJECTED), own, strict=True)
+        for _ in range(count)
+    ]
+    kept = Counter((pair.b, pair.label) for pair in measures.balanced(pairs, claims))
+    assert kept == {("eva", "copy"): 2, ("eva", "rejected"): 2, ("bob", "copy"): 1, ("bob", "rejected"): 1}
