@@ -21,7 +21,7 @@ from pipelines.cli.main import build_parser
 
 # Each has a line of its own, so that the line which an earlier release promised stays as it is.
 LATER_KEYWORDS = {"scan": ("date_order",)}
-LATER_CHOICES = {"date_order": ("ymd",)}
+LATER_CHOICES = {"date_order": ("ymd",), "parts": ("vectors", "backfill", "pages", "writers")}
 
 
 def assert_as_promised(name, lines):

@@ -15,6 +15,7 @@ from copydetect.archive import customers, matches, rechecks, schema, settled, un
 from copydetect.archive.cases import rules, status
 from copydetect.archive.cases.events import announce_matches
 from copydetect.archive.database import PAGE, Database
+from copydetect.archive.records import STANDINGS
 from copydetect.archive.rows import (
     RECORDS,
     claim_of,
@@ -31,6 +32,7 @@ from copydetect.decision import Judgement, Verdict
 from copydetect.photos import Entry
 from copydetect.photos.ids import id_key
 
+_HELD = STANDINGS.where(records.c.id.in_(sa.bindparam("ids", expanding=True)))
 _IGNORED = Judgement(Verdict.DISTINCT, 0.0, reasons=("they share only a picture on the ignore list",))
 
 
@@ -58,8 +60,7 @@ class Answers:
         """
         own, ids = records.c.id == record.id, [record.id, *(match.reference.id for match in found)]
         with self._database.write() as transaction:
-            held = RECORDS.add_columns(rechecks.DUE.label("due")).where(records.c.id.in_(ids))
-            rows = {row.id: row for row in transaction.execute(held)}
+            rows = {row.id: row for row in transaction.execute(_HELD, {"ids": ids})}
             kept = tuple(match for match in found if match.reference.id in rows)  # not forgotten in the meantime
             if not (row := rows.get(record.id)):
                 return _answer(record, kept, otherwise, release)
@@ -86,8 +87,8 @@ class Answers:
                 checked: dict[str, Any] = {"verdict": answer.verdict.value, "release": release, "quiet": quiet}
                 if not (row.verdict or row.to_check):
                     checked["checked_to"] = backfill_to or transaction.counters["records"]
-                transaction.execute(records.update().where(own), checked)
-            if not row.verdict:
+                transaction.update(records, [{"id": record.id, **checked}])
+            if record.signals and not (row.verdict or quiet):
                 rules.apply_signals(transaction, own)
             status.refresh(transaction, {record.case_id, *(match.reference.case_id for match in new)})
             if new and not quiet:

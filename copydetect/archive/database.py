@@ -3,9 +3,9 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,13 @@ from copydetect.storage import Damaged, Unavailable
 PAGE = 500  # rows read at a time, and values in one IN
 _PATIENCE = 60  # seconds that a writer waits for another
 _SILENCE = 45  # seconds after which PostgreSQL ends a writer that has vanished; less, so that those who wait get in
-_TIMEOUTS = sa.text(
-    "SELECT set_config('lock_timeout', :patience, true), "
-    "set_config('idle_in_transaction_session_timeout', :silence, true)"
+# For each transaction, since a pooler refuses these at the start of a session, or passes them to others.
+_LIMITED = sa.and_(
+    sa.func.set_config("lock_timeout", sa.bindparam("patience", type_=sa.Text), sa.true()) != "",
+    sa.func.set_config("idle_in_transaction_session_timeout", sa.bindparam("silence", type_=sa.Text), sa.true()) != "",
 )
+_STATE, _COUNTED = sa.select(schema.state), schema.state.update()
+_LOCKED_STATE = _STATE.where(_LIMITED).with_for_update()  # the condition is worked out before the row is waited for
 _FLUSH_PATIENCE = 2
 _UNUSABLE = ("42501", "42P01")  # PostgreSQL's codes for too few privileges, and for a table that is gone
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -38,10 +41,9 @@ class NoDatabase(Unavailable):
 class Transaction:
     """The archive's one writer of the moment."""
 
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, connection: sa.Connection, counters: dict[str, int]) -> None:
         self.connection, self.execute, self.scalar = connection, connection.execute, connection.scalar
-        self.counters: dict[str, int] = connection.execute(sa.select(schema.state).with_for_update()).one()._asdict()
-        self.now = datetime.now(UTC)
+        self.counters, self.now = counters, datetime.now(UTC)
 
     def next(self, counter: str) -> int:
         self.counters[counter] += 1
@@ -49,13 +51,23 @@ class Transaction:
 
     def insert(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
         if rows:  # with none, SQLAlchemy would insert one row of defaults
-            self.execute(table.insert(), rows)
+            self.execute(_insert(table), rows)
 
     def update(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
         """Each row has its `id`, and all have the same columns."""
         if rows:
             values = [{"own_id" if name == "id" else name: value for name, value in row.items()} for row in rows]
-            self.execute(table.update().where(table.c.id == sa.bindparam("own_id")), values)
+            self.execute(_update(table), values)
+
+
+@cache
+def _insert(table: sa.Table) -> sa.Insert:
+    return table.insert()
+
+
+@cache
+def _update(table: sa.Table) -> sa.Update:
+    return table.update().where(table.c.id == sa.bindparam("own_id"))
 
 
 class Database:
@@ -74,6 +86,7 @@ class Database:
         snapshot: dict[str, Any] = {} if self._file else {"isolation_level": "REPEATABLE READ"}
         self._reader = self._engine.execution_options(**snapshot)
         self._writer = self._engine.execution_options(begin="BEGIN IMMEDIATE")
+        self._alone = self._writer if self._file else self._engine.execution_options(isolation_level="AUTOCOMMIT")
         try:
             self._migrate(create)
             self._inode = self._require_file()
@@ -109,13 +122,16 @@ class Database:
     def write(self) -> Iterator[Transaction]:
         """Writers take turns by locking the row of counters, which is what puts ids in commit order."""
         with self._writing, self._faults(), self._writer.begin() as connection:
-            self._limit_waits(connection)
-            transaction = Transaction(connection)
+            before = connection.execute(_STATE if self._file else _LOCKED_STATE, _limits()).one()._asdict()
             self.require_locks()
-            before = dict(transaction.counters)
-            yield transaction
+            yield (transaction := Transaction(connection, dict(before)))
             if transaction.counters != before:
-                connection.execute(schema.state.update(), transaction.counters)
+                connection.execute(_COUNTED, transaction.counters)
+
+    def write_alone(self, statement: sa.Executable) -> None:
+        """One statement that takes no id and depends on no other row. On PostgreSQL it waits for no writer's turn."""
+        with self._writing if self._file else nullcontext(), self._faults(), self._alone.begin() as connection:
+            connection.execute(statement)
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
@@ -161,12 +177,7 @@ class Database:
                 time.sleep(0.02)
         return not busy
 
-    def _limit_waits(self, connection: sa.Connection) -> None:
-        """For each transaction, since a pooler refuses these at the start of a session, or passes them to others."""
-        if not self._file:
-            connection.execute(_TIMEOUTS, {"patience": f"{_PATIENCE}s", "silence": f"{_SILENCE}s"})
-
-    def _outside_transaction(self, statement: str) -> None:
+    def outside_transaction(self, statement: str) -> None:
         with self._faults(), self._engine.execution_options(begin="").connect() as connection:
             connection.exec_driver_sql(statement)
 
@@ -197,9 +208,10 @@ class Database:
 
         with _migrating, self.lock("schema"):
             if self._file:
-                self._outside_transaction("PRAGMA journal_mode=WAL")
+                self.outside_transaction("PRAGMA journal_mode=WAL")
             with self._faults(), self._writer.begin() as connection:
-                self._limit_waits(connection)
+                if not self._file:
+                    connection.execute(sa.select(_LIMITED), _limits())
                 options = config.Config(attributes={"connection": connection})
                 options.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
                 command.upgrade(options, "head")
@@ -216,6 +228,10 @@ class Database:
                 raise
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise Unavailable(f"The archive's database {self.name} can't be used: {cause}") from error
+
+
+def _limits() -> dict[str, str]:
+    return {"patience": f"{_PATIENCE}s", "silence": f"{_SILENCE}s"}
 
 
 def database_url(setting: str | None, root: Path, default: Path) -> sa.URL:

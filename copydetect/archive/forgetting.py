@@ -158,7 +158,7 @@ class Forgetting:
                     break
                 # Marked, not just deleted: an add that is about to commit one of them then puts its bytes again.
                 _mark(transaction, {(digest, STRAY) for digest in digests - _held(transaction.connection, digests)})
-                transaction.execute(uploads.delete().where(uploads.c.digest.in_(digests)))
+                transaction.execute(uploads.delete().where(uploads.c.digest.in_(digests), uploads.c.at <= before))
         self.erase()
 
     def _remove(self, tally: _Tally, which: Callable[[sa.Table], Condition], in_datasets: Condition) -> None:

@@ -1,7 +1,8 @@
 """The flagged pairs: the review queue, and the claims that they link."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -23,6 +24,7 @@ from copydetect.archive.values import (
     Pair,
     Record,
     Relation,
+    Sender,
 )
 from copydetect.decision import Judgement
 from copydetect.photos.ids import id_key
@@ -133,6 +135,22 @@ class Matches:
                 pairs = _in_order(connection, some)
             yield from pairs
 
+    def senders(self, which: MatchFilter, limit: int) -> list[tuple[Sender, Sender]]:
+        """Both sides of the first pairs, the newest first. Far quicker to read than the pairs themselves."""
+        ends = records.alias(), records.alias()
+        with self._database.read() as connection:
+            some = (
+                _ordered(connection, which).add_columns(*matches.c["query_id", "reference_id"]).limit(limit).subquery()
+            )
+            query = (
+                sa.select(*(column for end in ends for column in end.c["id", "case_id", "customer"]))
+                .join_from(some, ends[0], ends[0].c.id == some.c.query_id)
+                .join(ends[1], ends[1].c.id == some.c.reference_id)
+            )
+            return [
+                (Sender(*row[:3]), Sender(*row[3:])) for row in connection.execute(query.order_by(some.c.id.desc()))
+            ]
+
     def neighbours(self, which: MatchFilter, pair: Pair) -> Neighbours:
         """By the list's order and not by places, which move as others review."""
         backwards = (matches.c.id.asc(),) if which.newest_first else (matches.c.score.asc(), matches.c.id.desc())
@@ -167,23 +185,29 @@ class Matches:
 
         A catalogue photo is shown, but leads no further: two people who copied it have nothing else in common.
         """
-        start = sa.or_(_kin({claim}, {customer}), records.c.id == (record if is_id(record) else 0))
         found: dict[int, Pair] = {}
         reached: dict[int, Record] = {}
         with self._database.read() as connection:
-            pending = [start]
+            pending = [_kin([claim], [customer], [record] if is_id(record) else [])]
             while pending and len(found) <= limit:
-                wanted = _conditions(connection, MatchFilter(unrejected=True, across=across))
-                query = sa.select(matches).where(*wanted, _either_side(pending.pop(0))).order_by(matches.c.id)
-                rows = [row for row in connection.execute(query.limit(limit + 1)) if row.id not in found]
-                pairs = _pairs(connection, rows)
+                rows = connection.execute(_linking(across), pending.pop(0) | {"limit": limit + 1})
+                pairs = _pairs(connection, [row for row in rows if row.id not in found])
                 found |= {pair.id: pair for pair in pairs}
                 new = {end.id: end for pair in pairs for end in (pair.query, pair.reference) if end.id not in reached}
                 reached |= new
                 for some in chunked((end for end in new.values() if end.claim.source != CATALOGUE), PAGE):
-                    kin = _kin({end.claim.claim for end in some}, {end.claim.customer for end in some})
-                    pending.append(sa.or_(kin, records.c.id.in_([end.id for end in some])))
+                    pending.append(
+                        _kin(*zip(*((end.claim.claim, end.claim.customer, end.id) for end in some), strict=True))
+                    )
         return _links(found, limit)
+
+
+@cache
+def _linking(across: bool) -> sa.Select:
+    """The unrejected pairs of the records that `_kin` names."""
+    kin = (records.c[name].in_(sa.bindparam(f"{name}s", expanding=True)) for name in ("claim", "customer", "id"))
+    wanted = _HEEDED, _UNREJECTED, _ACROSS if across else sa.true(), _either_side(sa.or_(*kin))
+    return sa.select(matches).where(*wanted).order_by(matches.c.id).limit(sa.bindparam("limit"))
 
 
 def _links(found: dict[int, Pair], limit: int) -> Links:
@@ -192,12 +216,12 @@ def _links(found: dict[int, Pair], limit: int) -> Links:
     return Links(tuple(sorted(ends.values(), key=lambda end: end.precedence)), kept, len(found) > limit)
 
 
-def _kin(claims: set[str], customers: set[str]) -> sa.ColumnElement[bool]:
-    return sa.or_(_is_one_of("claim", claims), _is_one_of("customer", customers))
+def _kin(claims: Iterable[str], customers: Iterable[str], ids: Iterable[int]) -> dict[str, Any]:
+    return {"claims": _keys(claims), "customers": _keys(customers), "ids": list(ids)}
 
 
-def _is_one_of(field: str, ids: set[str]) -> sa.ColumnElement[bool]:
-    return records.c[field].in_(set(map(id_key, ids)) - {""})
+def _keys(ids: Iterable[str]) -> list[str]:
+    return list(set(map(id_key, set(ids))) - {""})
 
 
 def _either_side(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
@@ -233,7 +257,7 @@ def _filters(connection: sa.Connection, which: MatchFilter) -> Iterator[sa.Colum
             yield column.in_([str(value) for value in wanted])
     for name in ("claim", "customer", "order"):
         if value := getattr(which, name):
-            yield _either_side(_is_one_of(name, {value}))
+            yield _either_side(records.c[name].in_(_keys([value])))
     yield from searching.containing(connection, matches, which.search)
     if which.min_score:
         yield matches.c.score >= which.min_score
@@ -263,7 +287,7 @@ def _before(which: MatchFilter, pair: Pair) -> sa.ColumnElement[bool]:
 
 def _ordered(connection: sa.Connection, which: MatchFilter) -> sa.Select:
     order = (matches.c.id.desc(),) if which.newest_first else (matches.c.score.desc(), matches.c.id.asc())
-    return sa.select(matches.c.id).where(*_conditions(connection, which)).order_by(*order)
+    return searching.listed(connection, matches, _tab(which), _filters(connection, which)).order_by(*order)
 
 
 def _in_order(connection: sa.Connection, ids: Sequence[int]) -> tuple[Pair, ...]:

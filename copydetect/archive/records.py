@@ -21,6 +21,8 @@ from copydetect.photos.ids import id_key
 from copydetect.storage import Store
 
 STANDINGS = RECORDS.add_columns(rechecks.DUE.label("due"))
+_KEYED = records.c.key.in_(sa.bindparam("keys", expanding=True))
+_KEYS, _BY_KEY = sa.select(records.c.key).where(_KEYED), STANDINGS.where(_KEYED)
 _ERASABLE = sa.select(forgotten.c.digest).where(
     forgotten.c.digest.in_(sa.bindparam("digests", expanding=True)),
     ~sa.exists().where(files.c.digest == forgotten.c.digest),
@@ -65,7 +67,7 @@ class Records:
         """In one transaction. A record that is there already stays as it is."""
         keys = [record_key(arrival.entry, arrival.digest) for arrival in arrivals]
         with self._writing(arrivals) as transaction:
-            held = set(transaction.execute(sa.select(records.c.key).where(records.c.key.in_(keys))).scalars())
+            held = set(transaction.execute(_KEYS, {"keys": keys}).scalars())
             new = {key: arrivals[keys.index(key)] for key in keys if key not in held}
             file_ids = self._add_read(transaction, arrivals, encoder)
             rows = [
@@ -76,7 +78,7 @@ class Records:
             status.admit(transaction, records, rows, to_check=to_check)
             if not to_check:  # a check compares a claim's photos with each other as it goes
                 _postpone(transaction, [row["id"] for row in rows])
-            found = {row.key: row for row in transaction.execute(STANDINGS.where(records.c.key.in_(keys)))}
+            found = {row.key: row for row in transaction.execute(_BY_KEY, {"keys": keys})}
         return [standing_of(found[key], new=new.pop(key, None) is not None) for key in keys]
 
     def add_reading(self, arrival: Arrival, encoder: str) -> None:

@@ -116,8 +116,9 @@ def _submission(*indexed: str) -> list[Column[Any]]:
 metadata = MetaData()
 _score, _case_score, _stake = _required("score", Double), _required("score", Double), _required("stake", Amount)
 _BY_STAKE, _BY_SCORE = (_stake.desc(), _case_score.desc()), (_case_score.desc(), _stake.desc())
-# With these, an index has all that the lists of pairs ask, so that a count reads no row.
-_LISTED = ("holds", "relation", "altered", "ignored", "backfilled", "verdict", "found_at", "search")
+# With these, an index has all that the lists ask, so that a count reads no row.
+_SOUGHT = ("reviewer", "decided_at", "search")
+_LISTED = ("holds", "relation", "altered", "ignored", "backfilled", "verdict", "found_at", *_SOUGHT)
 
 state = Table(
     "state",
@@ -308,13 +309,13 @@ cases = Table(
     Index("ix_cases_score", "status", *_BY_SCORE, "id", "queued"),
     Index("ix_cases_all_stake", *_BY_STAKE, "id"),
     Index("ix_cases_all_score", *_BY_SCORE, "id"),
-    Index("ix_cases_counts", "status", "queued", "currency", "search"),
+    Index("ix_cases_counts", "status", "queued", "currency", *_SOUGHT),
     Index("ix_cases_weeks", "week", "finding", "status", "currency", "stake", "unchecked"),
     _partial("ix_cases_waits", "queued_at IS NOT NULL", "week", "queued", "queued_at", "waited"),
     _partial("ix_cases_queue_stake", "queued", *_BY_STAKE, "id"),
     _partial("ix_cases_queue_score", "queued", *_BY_SCORE, "id"),
     _partial("ix_cases_queue_moment", "queued", "moment", "id"),
-    _partial("ix_cases_queue_age", "queued", "queued_at"),
+    _partial("ix_cases_queue_age", "queued", "queued_at", "queued", "currency", *_SOUGHT),
     _partial("ix_cases_decided", "decided_at IS NOT NULL", "decided_at"),
     _partial("ix_cases_reviewer", "reviewer IS NOT NULL", "reviewer", "decided_at"),
     _partial("ix_cases_assignee", "assignee IS NOT NULL", "assignee"),

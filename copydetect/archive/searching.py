@@ -13,6 +13,7 @@ from copydetect.photos.ids import id_key
 
 Condition = sa.ColumnElement[bool]
 COUNTED = 10_000  # a count stops here
+_FEW = 2000
 _MERGED_AT_ONCE = 200  # pages of FTS5's, while other writers wait
 
 
@@ -31,9 +32,22 @@ def containing(connection: sa.Connection, table: sa.Table, text: str) -> list[Co
         fits = table.c.search.contains(wanted, autoescape=True)
         hits = sa.select(table.c.id).where(fits)
     ids = connection.scalars(hits.limit(COUNTED)).all()
-    if len(ids) == COUNTED:
-        return [fits]
-    return [table.c.id.in_(sa.bindparam(None, ids, sa.BigInteger, expanding=True, literal_execute=True)), fits]
+    return [fits] if len(ids) == COUNTED else [_among(table, ids), fits]
+
+
+def listed(
+    connection: sa.Connection, table: sa.Table, tab: Iterable[Condition], filters: Iterable[Condition]
+) -> sa.Select:
+    """A list's ids, yet to be ordered. If filters leave few, they are found first, as a walk in order would be long."""
+    wanted = list(filters)
+    query = sa.select(table.c.id).where(*tab, *wanted)
+    if wanted and len(ids := connection.scalars(query.limit(_FEW)).all()) < _FEW:
+        return sa.select(table.c.id).where(_among(table, ids))
+    return query
+
+
+def _among(table: sa.Table, ids: Sequence[int]) -> Condition:
+    return table.c.id.in_(sa.bindparam(None, ids, sa.BigInteger, expanding=True, literal_execute=True))
 
 
 def _by_trigrams(table: sa.Table, text: str) -> sa.Select:

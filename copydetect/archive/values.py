@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import Enum, StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from copydetect.photos.ids import id_key
 from copydetect.signals import Provenance, Signal, SignalKind
@@ -287,6 +287,14 @@ class Links:
     records: tuple[Record, ...]
     pairs: tuple[Pair, ...]
     truncated: bool
+
+
+class Sender(NamedTuple):
+    """What ties a record to others of its case or its customer, who is named as `id_key` gives it."""
+
+    record: int
+    case_id: int | None  # none for the catalogue
+    customer: str
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Runs the service in this process."""
 
 import errno
+import gc
 import os
 import signal
 import socket
@@ -41,6 +42,7 @@ def serve(workspace: Workspace, host: str | None = None, port: int | None = None
                 timeout_keep_alive=_KEEP_ALIVE,
                 timeout_graceful_shutdown=_GRACE,
             )
+            gc.freeze()  # or every full collection walks all of torch's objects, in the midst of some request
             listener.listen(config.backlog)
             # Once it has stopped, uvicorn raises the signal again. Both then unwind this function.
             signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -5,6 +5,7 @@ import os
 import re
 from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from multiprocessing import get_context
 
@@ -13,23 +14,29 @@ from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark
 from copydetect.matching.weights import missing
 from pipelines.experiments import contenders, workloads
+from pipelines.experiments.backfilling import backfilling
 from pipelines.experiments.data import open_benchmark, open_release
 from pipelines.experiments.output import Report, ResultTable
+from pipelines.experiments.pages import pages
 from pipelines.experiments.pair_figures import pair_figures
 from pipelines.experiments.scale import scale
 from pipelines.experiments.table5 import SIZE, draw_pairs, table5
 from pipelines.experiments.tenfold import tenfold
 from pipelines.experiments.variants import MATCHERS
+from pipelines.experiments.vectors import vectors
+from pipelines.experiments.writers import writers
 from pipelines.tracking.runs import Run, open_run
 
 _FEWEST_CLAIMS = 2  # one for the batch, and one alone
+_WITHOUT_PHOTOS, _NONE = {"pages", "writers"}, ("synthetic", Benchmark({}, (), frozenset()))
 
 
 def command(arguments: Namespace) -> int:
     workspace, release = open_release(arguments)
     weights, tables, pictures = workspace.settings.detection.matcher_weights, [], {}
+    photos = open_benchmark(workspace, arguments) if set(arguments.parts) - _WITHOUT_PHOTOS else nullcontext(_NONE)
     with (
-        open_benchmark(workspace, arguments) as (name, benchmark),
+        photos as (name, benchmark),
         open_run(workspace, f"bench {datetime.now(UTC).isoformat(timespec='milliseconds')}") as run,
     ):
         if "steps" in arguments.parts:
@@ -46,6 +53,14 @@ def command(arguments: Namespace) -> int:
             tables.append(scale(release, benchmark, arguments.claims, arguments.archive))
         if "tenfold" in arguments.parts:
             tables.append(tenfold(release.folder, benchmark))
+        if "vectors" in arguments.parts:
+            tables.append(vectors(release, benchmark, arguments.archive))
+        if "backfill" in arguments.parts:
+            tables.append(backfilling(release, benchmark, arguments.claims))
+        if "pages" in arguments.parts:
+            tables.append(pages(arguments.archive, arguments.database))
+        if "writers" in arguments.parts:
+            tables.append(writers(arguments.claims, arguments.database))
         about = {
             "release": release.id,
             "data": name,

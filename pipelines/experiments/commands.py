@@ -8,7 +8,7 @@ from typing import Any
 from copydetect.training.recipe import PRESETS
 from pipelines.experiments.variants import MATCHERS, TABLES
 
-BENCH_PARTS = ("steps", "table5", "scale", "tenfold")
+BENCH_PARTS = ("steps", "table5", "scale", "tenfold", "vectors", "backfill", "pages", "writers")
 
 
 def register(subparsers: Any) -> None:
@@ -45,9 +45,20 @@ def register(subparsers: Any) -> None:
         "--parts", nargs="+", choices=BENCH_PARTS, default=BENCH_PARTS[:2], help="(default: steps and table5)"
     )
     bench.add_argument(
-        "--archive", type=_count, default=1_000_000, metavar="N", help="photos, for scale (default: a million)"
+        "--archive",
+        type=_count,
+        default=1_000_000,
+        metavar="N",
+        help="photos for scale, vectors for vectors, records for pages (default: a million)",
     )
-    bench.add_argument("--claims", type=_count, default=300, metavar="N", help="in the stream (default: 300)")
+    bench.add_argument(
+        "--claims", type=_count, default=300, metavar="N", help="in the stream, or from each writer (default: 300)"
+    )
+    bench.add_argument(
+        "--database",
+        metavar="URL",
+        help="a PostgreSQL server, on which pages and writers make a database and drop it (default: SQLite)",
+    )
     bench.add_argument(
         "--dinov2",
         default="facebook/dinov2-small",

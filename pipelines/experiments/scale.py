@@ -1,16 +1,12 @@
 """Search and the HTTP service, on a benchmark's references and again once the archive has been filled to a size."""
 
 import io
-import os
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import httpx
 import numpy as np
-import psutil
 from PIL import Image
 
 from copydetect.archive import Archive, Role
@@ -29,11 +25,11 @@ from copydetect.settings.stores import IndexSettings
 from copydetect.storage.local import LocalStore
 from pipelines.experiments.filler import fill
 from pipelines.experiments.output import ResultTable
+from pipelines.experiments.scratch import served
 from pipelines.experiments.workloads import Figures, stream_of
-from pipelines.servers.processes import HOST, Processes, free_port
 
 _PHONE = (4000, 3000)
-_SEARCHES = 300
+_SEARCHES, _RESIZED = 300, 20
 _CUSTOMER = "bench"
 
 
@@ -129,19 +125,28 @@ def _ranks(archive: Archive, encoder: str, copies: Sequence[tuple[Description, b
 
 
 def _service(workspace: Workspace, token: str, photos: Sequence[bytes]) -> Figures:
-    port, waits = free_port(), []
-    url = f"http://{HOST}:{port}"
-    serve = [sys.executable, "-m", "pipelines.cli.main", "serve", f"--port={port}", f"--workspace={workspace.root}"]
-    with Processes(workspace.var / "logs") as processes, httpx.Client(trust_env=False, timeout=120) as http:
-        start, others = time.perf_counter(), psutil.Process().children()
-        processes.start("service", serve, os.environ)
-        processes.wait_for("service", f"{url}/readyz")
-        ready = time.perf_counter() - start
-        for photo in photos:
+    """The first photos are also checked at full size and at 1,024 pixels, both with their candidates cached."""
+    start, extra = time.perf_counter(), []
+    with served(workspace, "/readyz") as (http, service):
+        ready, http.headers["Authorization"] = time.perf_counter() - start, f"Bearer {token}"
+
+        def wait(path: str, photo: bytes) -> float:
             start = time.perf_counter()
-            claim, headers = {"claim": f"sent at {start}", "customer": _CUSTOMER}, {"Authorization": f"Bearer {token}"}
-            http.post(f"{url}/v1/claims", data=claim, files={"photos": photo}, headers=headers).raise_for_status()
-            waits.append(1000 * (time.perf_counter() - start))
-        memory = sum(child.memory_info().rss for child in psutil.Process().children() if child not in others)
+            claim = {"claim": f"sent at {start}", "customer": _CUSTOMER}
+            http.post(path, data=claim, files={"photos": photo}).raise_for_status()
+            return 1000 * (time.perf_counter() - start)
+
+        for photo in photos[:_RESIZED]:
+            Image.fromarray(decode(photo).pixels).save(small := io.BytesIO(), "JPEG", quality=90)
+            wait("/v1/check", photo)
+            extra.append(wait("/v1/check", photo) - wait("/v1/check", small.getvalue()))
+        waits = [wait("/v1/claims", photo) for photo in photos]
+        memory = service.memory_info().rss
     p50, p95 = np.percentile(waits, (50, 95)).tolist()
-    return {"ready_s": ready, "claim_p50_ms": p50, "claim_p95_ms": p95, "service_memory_mb": memory / 2**20}
+    times = {
+        "ready_s": ready,
+        "claim_p50_ms": p50,
+        "claim_p95_ms": p95,
+        "more_than_small_p50_ms": float(np.median(extra)),
+    }
+    return times | {"service_memory_mb": memory / 2**20}

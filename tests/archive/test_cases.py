@@ -4,7 +4,9 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from copydetect.archive import ANY, DEFAULT_RULES, CaseFilter, HoldRule, MatchFilter, Stale, schema
+from copydetect.archive import ANY, DEFAULT_RULES, CaseFilter, HoldRule, Match, MatchFilter, Portion, Stale, schema
+from copydetect.archive.holders import Asker
+from copydetect.decision import Judgement, Verdict
 from copydetect.photos import Claim, Entry
 
 QUEUE = CaseFilter(queued=True)
@@ -225,3 +227,19 @@ def test_a_case_that_is_out_of_step_is_mended(archive, send):
         transaction.execute(schema.cases.update().where(schema.cases.c.claim == "B").values(status="clear"))
         transaction.execute(schema.cases.delete().where(schema.cases.c.claim == "A"))
     assert (archive.cases.mend(), statuses(archive, "A", "B")) == (2, "clear pending")
+
+
+def test_a_backfill_compares_by_date_and_holds_only_when_asked(archive, keep):
+    days = {name: datetime(2025, 3, day, tzinfo=UTC) for name, day in (("late", 9), ("early", 2), ("middle", 5))}
+    added = {name: keep(archive, name, b"one photo", submitted_at=day) for name, day in days.items()}
+    [(page, last)] = archive.unchecked.pages(Portion(start=archive.unchecked.cuts(1)[1]))
+    assert [standing.record for standing in page] == [added["middle"], added["late"]]
+    own = added["middle"]
+    asker = Asker(page[0].key, own.digest, "middle", before=last + 1, dated=own)
+    assert archive.holders.several(own.digest, asker, 3) == [added["early"]]
+    archive.answers.store(
+        own, [Match.of(own.claim, added["early"], Judgement(Verdict.COPY, 1))], Verdict.COPY, "r", last
+    )
+    assert (archive.unchecked.waiting().photos, statuses(archive, "middle")) == (2, "clear")
+    assert (archive.unchecked.hold(days["late"]), archive.unchecked.hold(days["middle"])) == (0, 1)
+    assert statuses(archive, "middle") == "pending"

@@ -13,6 +13,7 @@ CUSTOMERS = ["Zoë@Example.com", 'a"b OR c*', "50%_off", "abcab", "bcabc", "客�
 @pytest.mark.parametrize("counted", [100, 1], ids=["few hits", "many hits"])
 def test_a_search_finds_exactly_the_claims_and_pairs_that_contain_it(archive, send, monkeypatch, counted):
     monkeypatch.setattr(searching, "COUNTED", counted)
+    monkeypatch.setattr(searching, "_FEW", counted)
     original = send(archive, "first", customer="x")
     for number, customer in enumerate(CUSTOMERS):
         send(archive, f"K{number}", original, customer=customer)

@@ -10,7 +10,7 @@ from more_itertools import chunked
 
 from copydetect.archive import searching
 from copydetect.archive.cases import status
-from copydetect.archive.cases.values import Case, CaseFilter, ClaimStatus
+from copydetect.archive.cases.values import HELD, Case, CaseAmount, CaseFilter, ClaimStatus
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.errors import NotFound
 from copydetect.archive.rows import is_id
@@ -26,6 +26,7 @@ _ORDERS: dict[str, tuple[tuple[sa.Column[Any], bool], ...]] = {
     "oldest": ((cases.c.moment, False), (cases.c.id, False)),
     "newest": ((cases.c.moment, True), (cases.c.id, True)),
 }
+_AMOUNTS = sa.select(*cases.c[CaseAmount._fields])
 _QUEUE = CaseFilter(queued=True)
 
 
@@ -49,6 +50,17 @@ class Cases:
             ids = connection.scalars(_ordered(connection, which).limit(limit).offset(offset)).all()
             found = cases_by_id(connection, ids)
         return [found[id] for id in ids]
+
+    def latest_amounts(self, status: ClaimStatus, limit: int) -> list[CaseAmount]:
+        latest = _AMOUNTS.where(cases.c.status == status.value).order_by(cases.c.moment.desc(), cases.c.id.desc())
+        return [CaseAmount(*row) for row in self._database.rows(latest.limit(limit))]
+
+    def held_amounts(self, ids: Collection[int]) -> dict[int, CaseAmount]:
+        """Of those among these cases that are held."""
+        pages = (_AMOUNTS.add_columns(cases.c.status).where(cases.c.id.in_(some)) for some in chunked(ids, PAGE))
+        return {
+            row.id: CaseAmount(*row[:-1]) for page in pages for row in self._database.rows(page) if row.status in HELD
+        }
 
     def count(self, which: CaseFilter) -> int:
         """Up to `searching.COUNTED`."""
@@ -186,7 +198,7 @@ def _filters(connection: sa.Connection, which: CaseFilter) -> Iterator[sa.Column
 
 def _ordered(connection: sa.Connection, which: CaseFilter) -> sa.Select:
     order = (column.desc() if falls else column.asc() for column, falls in _ORDERS[which.sort])
-    return sa.select(cases.c.id).where(*_tab(which), *_filters(connection, which)).order_by(*order)
+    return searching.listed(connection, cases, _tab(which), _filters(connection, which)).order_by(*order)
 
 
 def _after(which: CaseFilter, case: sa.Row) -> sa.ColumnElement[bool]:

@@ -51,6 +51,12 @@ _PAIRS = sa.union_all(
     .join_from(settled, records)
     .where(records.c.case_id.in_(_IDS), settled.c.holds),
 )
+# Most cases have nothing but photos, and this spares them two queries.
+_MORE = sa.or_(
+    *(sa.exists().where(table.c.case_id == records.c.case_id) for table in (unreadable, matches)),
+    sa.exists().where(settled.c.record_id == records.c.id),
+)
+_PHOTOS_AND_MORE = _PHOTOS.add_columns(_MORE.label("more"))
 _CASES = (
     sa.select(cases, steps.c.outcome, steps.c.by, steps.c.at)
     .outerjoin_from(cases, steps, steps.c.id == cases.c.step)
@@ -132,8 +138,11 @@ def _facts(connection: sa.Connection, ids: Collection[int]) -> dict[int, _Facts]
     facts: dict[int, _Facts] = defaultdict(_Facts)
     for row in connection.execute(_CASES, {"ids": list(ids)}):
         facts[row.id].stored = row
-    for name, query in (("photos", _PHOTOS), ("unread", _UNREAD), ("pairs", _PAIRS)):
-        for row in connection.execute(query, {"ids": list(ids)}):
+    for row in connection.execute(_PHOTOS_AND_MORE, {"ids": list(ids)}):
+        facts[row.case_id].photos.append(row)
+    plain = {id for id, own in facts.items() if own.photos and not any(photo.more for photo in own.photos)}
+    for name, query in (("unread", _UNREAD), ("pairs", _PAIRS)) if (others := list(set(ids) - plain)) else ():
+        for row in connection.execute(query, {"ids": others}):
             getattr(facts[row.case_id], name).append(row)
     return facts
 

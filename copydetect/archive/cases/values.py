@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 
 class ClaimOutcome(StrEnum):
@@ -66,6 +66,15 @@ class Case:
     reviewer: str  # who made the last decision, on a pair or on the claim
     decided_at: datetime | None
     assignee: str  # who has it in hand now
+
+
+class CaseAmount(NamedTuple):
+    """The little of a case that it takes to weigh thousands. `customer` is as `id_key` gives it."""
+
+    id: int
+    customer: str
+    amount: Decimal | None
+    currency: str
 
 
 CaseOrder = Literal["amount", "score", "oldest", "newest"]

@@ -15,13 +15,15 @@ from copydetect.service.pages.graph import Graph
 from copydetect.service.pages.groups import cases_of, held
 from copydetect.service.pages.navigation import Pager
 from copydetect.service.pages.pictures import records_of
-from copydetect.service.pages.rings import LINKING, MOST_PAIRS, Ring
+from copydetect.service.pages.rings import LINKING, MOST_PAIRS, Outline, Ring
 from copydetect.service.rendering import label, render
 from copydetect.service.routing import router
 from copydetect.service.state import TheService
 
 pages = router(REVIEWERS, page=True)
 ROUTERS = (pages,)
+
+_SPELLINGS = 200  # pairs in which to look for an id
 
 
 class Asked(BaseModel):
@@ -64,15 +66,14 @@ def _ring(archive: Archive, claim: str, customer: str) -> Ring:
 
 def _as_stored(archive: Archive, field: str, text: str) -> str:
     """The id that differs from `text` only in case, if a linked claim has one."""
-    pairs = archive.matches.page(replace(LINKING, search=text), limit=MOST_PAIRS)
+    pairs = archive.matches.page(replace(LINKING, search=text), limit=_SPELLINGS)
     ids = (getattr(record.claim, field) for record in records_of(pairs))
     return next((id for id in ids if id_key(id).casefold() == id_key(text).casefold()), text)
 
 
 def _list(request: Request, archive: Archive, at: int) -> Response:
-    rings, cut = Ring.latest(archive)
+    rings, cut = Outline.latest(archive)
     pager = Pager.of(at, len(rings), lambda at: f"/linked?at={at}")
-    shown = rings[pager.first - 1 : pager.last]
-    shown = Ring.whole(archive, shown) if cut else shown
+    shown = Ring.whole(archive, rings[pager.first - 1 : pager.last])
     waiting = archive.unchecked.waiting()
     return render(request, "rings.html", rings=shown, pager=pager, cut=MOST_PAIRS if cut else 0, waiting=waiting)

@@ -7,13 +7,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-from more_itertools import unique_everseen
+from more_itertools import flatten, map_reduce, unique_everseen
+from networkx.utils import UnionFind
 
 from copydetect.archive import Archive, Direction, MatchFilter, Pair, Record
 from copydetect.archive.values import CATALOGUE
 from copydetect.photos.ids import id_key
 from copydetect.reports.wording import counted
-from copydetect.service.pages.pictures import ReusedPicture, connected, ends, other_end, pictures_of, records_of
+from copydetect.service.pages.pictures import ReusedPicture, other_end, pictures_of, records_of
 
 MOST_PAIRS = 2000
 LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
@@ -22,6 +23,30 @@ LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
 def claim_of(record: Record) -> Hashable:
     """A photo without a claim counts as a claim of its own."""
     return id_key(record.claim.claim) or record.id
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A ring as far as the newest pairs show it: one of its records, the number of its customers, and its cases."""
+
+    record: int
+    customers: int
+    cases: set[int]
+
+    @classmethod
+    def latest(cls, archive: Archive) -> tuple[list[Self], bool]:
+        """The ring of most customers first, then of most claims. Also tells whether there are older pairs."""
+        pairs = archive.matches.senders(LINKING, MOST_PAIRS + 1)
+        sent = [own for pair in pairs[:MOST_PAIRS] if (own := [sender for sender in pair if sender.case_id])]
+        linked = UnionFind()
+        for senders in sent:
+            linked.union(*(key for sender in senders for key in (sender.case_id, sender.customer) if key))
+        rings = map_reduce(flatten(sent), lambda sender: linked[sender.case_id]).values()
+        outlines = [
+            cls(own[0].record, len({one.customer for one in own} - {""}), {one.case_id or 0 for one in own})
+            for own in rings
+        ]
+        return sorted(outlines, key=lambda one: (one.customers, len(one.cases)), reverse=True), len(pairs) > MOST_PAIRS
 
 
 @dataclass(frozen=True)
@@ -37,27 +62,14 @@ class Ring:
         return cls(links.pairs, links.truncated)
 
     @classmethod
-    def latest(cls, archive: Archive) -> tuple[list[Self], bool]:
-        """The rings among the newest pairs, and whether there are older pairs, by which they may not be `whole`."""
-        pairs = archive.matches.page(LINKING, limit=MOST_PAIRS + 1)
-        return cls.among(pairs[:MOST_PAIRS]), len(pairs) > MOST_PAIRS
-
-    @classmethod
-    def whole(cls, archive: Archive, parts: Iterable[Self]) -> list[Self]:
-        rings = (cls.around(archive, record=part.pairs[0].reuse.id) for part in parts)
-        return list({ring.records[0].id: ring for ring in rings if ring.pairs}.values())
-
-    @classmethod
-    def among(cls, pairs: Sequence[Pair]) -> list[Self]:
-        """The ring of most customers first, then of most claims."""
-
-        def keys(pair: Pair) -> list[Hashable]:
-            sent = [record for record in ends(pair) if record.claim.source != CATALOGUE]
-            customers = filter(None, (id_key(record.claim.customer) for record in sent))
-            return [*(("claim", claim_of(record)) for record in sent), *(("customer", key) for key in customers)]
-
-        rings = [cls(group) for group in connected(pairs, keys)]
-        return sorted(rings, key=lambda ring: (len(ring.customers), len(ring.timeline)), reverse=True)
+    def whole(cls, archive: Archive, outlines: Iterable[Outline]) -> list[Self]:
+        """Two outlines may turn out to be of one ring."""
+        rings, met = [], set[int]()
+        for outline in outlines:
+            if outline.record not in met and (ring := cls.around(archive, record=outline.record)).pairs:
+                rings.append(ring)
+                met |= {record.id for record in ring.records}
+        return rings
 
     @cached_property
     def records(self) -> list[Record]:

@@ -7,8 +7,9 @@ from PIL import Image, ImageEnhance
 
 from copydetect.errors import CopydetectError
 from copydetect.evaluation import Benchmark, Query
+from copydetect.index import building
 from copydetect.release import STARTER, Encoder
-from pipelines.experiments import table5, tenfold, workloads
+from pipelines.experiments import backfilling, pages, table5, tenfold, vectors, workloads, writers
 from pipelines.experiments.contenders import Absent, Setup
 from pipelines.tracking.runs import Tracking
 
@@ -95,3 +96,36 @@ def test_scale_measures_search_and_the_service_before_and_after_filling(run, few
     assert rows["photos"]["small"] < 100 and rows["photos"]["filled"] == 700
     assert rows["of_those_found"]["small"] == 1 and rows["of_those_found"]["filled"] > 0.8
     assert rows["index_bytes_a_photo"]["small"] is None and rows["index_bytes_a_photo"]["filled"] > 256
+
+
+@pytest.fixture
+def in_threads(monkeypatch):
+    for module in (backfilling, vectors, writers):
+        monkeypatch.setattr(module, "ProcessPoolExecutor", lambda size, _, *start: ThreadPoolExecutor(size, "", *start))
+
+
+def test_vectors_finds_a_copys_source_among_synthetic_ones(starter, benchmark, in_threads, monkeypatch):
+    monkeypatch.setattr(building, "_TUNING_QUERIES", 20)
+    rows = {row["figure"]: row for row in vectors.vectors(starter, benchmark, 600).rows}
+    assert (rows["vectors"]["tenth"], rows["vectors"]["all"]) == (60, 600)
+    assert (rows["of_those_found"]["all"].part, rows["of_those_found"]["all"].whole) == (1, 1)
+
+
+def test_writers_stores_every_claim(in_threads, monkeypatch):
+    monkeypatch.setattr(writers, "_start", [])
+    [row] = writers.writers(2, None).rows
+    assert row["claims"] == 2 * writers.WRITERS
+
+
+@pytest.mark.slow
+def test_backfill_finds_the_same_on_two_workers(starter, benchmark, in_threads):
+    one, two = backfilling.backfilling(starter, benchmark, 2).rows
+    assert (one["photos"], two["photos"], two["matches"], two["not_in_both"]) == (5, 5, 1, 0)
+
+
+@pytest.mark.slow
+def test_pages_needs_no_photos_and_gets_an_answer_from_every_address(run, monkeypatch):
+    monkeypatch.setattr(pages, "_TIMES", 1)
+    rows = json.loads(run("bench", "--parts", "pages", "--archive", 200, "--json").out)["pages"]
+    assert {"/overview", "/pairs?search=nobody"} <= {row["address"] for row in rows}
+    assert "--database must be postgresql://" in run("bench", "--parts", "writers", "--database", "archive.db").err

@@ -2,12 +2,14 @@
 
 import html
 import re
+from datetime import UTC, datetime
 from decimal import Decimal
 from http import HTTPStatus
 
 import pytest
+from playwright.sync_api import expect
 
-from copydetect.archive import ClaimOutcome, Decision
+from copydetect.archive import ClaimOutcome, Decision, Portion
 from copydetect.service.pages import navigation, queue, rings
 from copydetect.service.pages.stakes import Stakes
 
@@ -125,3 +127,22 @@ def test_error_pages_speak_to_a_reviewer(service):
         assert HTTPStatus(answer.status_code).phrase not in answer.text
         assert re.search(r'role="alert">\w', answer.text) and 'href="/pairs?status=all"' in answer.text
         assert not re.search("Input should|String should|Field required", answer.text)
+
+
+def test_the_pages_say_what_is_unchecked_and_list_what_a_backfill_finds(page, service, entry):
+    days = {"old": datetime(2024, 3, 4, tzinfo=UTC), "new": datetime(2024, 5, 6, tzinfo=UTC)}
+    list(service.detector.add([entry(claim, 0, submitted_at=day) for claim, day in days.items()]))
+    page.log_in(service.token("review"))
+    for path in ("/", "/pairs", "/overview", "/linked", "/linked?claim=new"):
+        page.goto(path)
+        expect(page.locator("#unchecked")).to_contain_text("Not checked yet: 2 photos, from 4 Mar 2024 on")
+    expect(page.get_by_text("“new” has not been checked yet")).to_be_visible()
+
+    list(service.detector.backfill(Portion()))
+    page.reload()
+    expect(page.heading).to_have_text("2 linked claims")
+    expect(page.locator("#unchecked")).to_have_count(0)
+    page.goto("/pairs")
+    expect(page.get_by_text("The queue is clear")).to_be_visible()
+    page.follow("From history 1", "link")
+    expect(page.locator(".pair")).to_contain_text("the very same file")

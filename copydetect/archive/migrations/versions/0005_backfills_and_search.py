@@ -12,11 +12,12 @@ down_revision = "0004"
 log = logging.getLogger("copydetect.archive")
 Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 STAKE, SCORE = sa.desc("stake"), sa.desc("score")
-LISTED = ("holds", "relation", "altered", "ignored", "backfilled", "verdict", "found_at", "search")
+SOUGHT = ("reviewer", "decided_at", "search")
+LISTED = ("holds", "relation", "altered", "ignored", "backfilled", "verdict", "found_at", *SOUGHT)
 REPLACED = {
     "records": ("customer", "order"),
     "matches": ("lists",),
-    "cases": ("stake", "queue_stake", "queue_score"),
+    "cases": ("stake", "queue_stake", "queue_score", "queue_age"),
 }
 
 
@@ -43,7 +44,8 @@ def upgrade() -> None:
     _index("matches", "decisions", "decision IS NOT NULL", "decision", SCORE, "id", *LISTED)
     _index("matches", "backfilled", "backfilled", SCORE, "id", "decision", *LISTED)
     _index("matches", "same_order", "relation = 'same_order'", SCORE, "id", "decision", *LISTED)
-    _index("cases", "counts", "", "status", "queued", "currency", "search")
+    _index("cases", "counts", "", "status", "queued", "currency", *SOUGHT)
+    _index("cases", "queue_age", "queued", "queued_at", "queued", "currency", *SOUGHT)
     _index("cases", "stake", "", "status", STAKE, SCORE, "id", "queued")
     _index("cases", "score", "", "status", SCORE, STAKE, "id", "queued")
     _index("cases", "all_stake", "", STAKE, SCORE, "id")
