@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from copydetect.archive import Archive
 from copydetect.detector import Detector
+from copydetect.detector.upkeep import WAITING
 
 if TYPE_CHECKING:
     from copydetect.release import Release
 
 Progress = Callable[[str], object]
-WAITING = "waiting"
 _PHOTOS_A_REPORT, _MOST_REPORTS = 1000, 100
 
 

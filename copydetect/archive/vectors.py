@@ -116,18 +116,21 @@ class Vectors:
         """Each encoder with vectors here, and when it was last put to use."""
         return {row.id: row.used_at for row in self._database.rows(sa.select(encoders))}
 
-    def drop(self, encoder: str) -> None:
-        """In many short transactions, so that claims keep arriving."""
-        with self._database.write() as transaction:
-            transaction.execute(encoders.update().where(encoders.c.id == encoder).values(embedded_to=0))
-            transaction.execute(shards.delete().where(shards.c.encoder == encoder))
-        for page in self._database.pages(sa.select(vectors.c.id).where(vectors.c.encoder == encoder), vectors.c.id):
+    def drop(self, encoder: str, before: datetime) -> None:
+        """In many short transactions, so that claims keep arriving. Stops if the encoder has been used since then."""
+        own = sa.and_(encoders.c.id == encoder, encoders.c.used_at < before)
+        some = sa.select(vectors.c.id).where(vectors.c.encoder == encoder).order_by(vectors.c.id).limit(PAGE)
+        while True:
             with self._database.write() as transaction:
-                transaction.execute(vectors.delete().where(vectors.c.id.in_([row.id for row in page])))
-                transaction.execute(changes.delete().where(changes.c.number.in_([row.id for row in page])))
-        with self._database.write() as transaction:
-            transaction.execute(encoders.delete().where(encoders.c.id == encoder))
-            log(transaction, ChangeKind.SHARDS, encoder)
+                if not transaction.execute(encoders.update().where(own).values(embedded_to=0)).rowcount:
+                    return
+                transaction.execute(shards.delete().where(shards.c.encoder == encoder))
+                if not (ids := transaction.execute(some).scalars().all()):
+                    transaction.execute(encoders.delete().where(own))
+                    log(transaction, ChangeKind.SHARDS, encoder)
+                    return
+                transaction.execute(vectors.delete().where(vectors.c.id.in_(ids)))
+                transaction.execute(changes.delete().where(changes.c.number.in_(ids)))
 
     def _count(self, query: sa.Select) -> int:
         return self._database.scalar(sa.select(sa.func.count()).select_from(query.subquery()))

@@ -55,13 +55,14 @@ def tidy(runtime: Runtime, grace: timedelta) -> None:
     archive, before = runtime.archive, datetime.now(UTC) - grace
     for some in chunked(archive.losses.known(), PAGE):  # they may have been put back
         archive.losses.examine(some)
+    # Only for a moment, as a rollback waits for it. A promotion that begins later uses its encoder, which keeps it.
     with archive.lock(promotion.LOCK):
         ready = {turn.encoder for turn in (archive.releases.live(), archive.releases.previous()) if turn}
-        for encoder, used_at in archive.vectors.encoders().items():
-            if encoder in ready:
-                archive.vectors.retry_lost(encoder)
-            elif used_at < before and encoder != archive.notes.get(WAITING):
-                archive.vectors.drop(encoder)
+    for encoder in archive.vectors.encoders():
+        if encoder in ready:
+            archive.vectors.retry_lost(encoder)
+        elif encoder != archive.notes.get(WAITING):
+            archive.vectors.drop(encoder, before)
     runtime.sharding.purge()
     archive.forgetting.sweep(before)
     archive.shards.drop_stale_copies()

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from copydetect.detector import Detector, Superseded
 from copydetect.detector.loading import load_release
+from copydetect.detector.upkeep import WAITING
 from copydetect.settings import Workspace
 from pipelines.references import ModelVersion
-from pipelines.reindexing import WAITING, Progress, reindex, spare
+from pipelines.reindexing import Progress, reindex, spare
 from pipelines.tracking.champion import make_live, registered_live
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Tracking, naming_mlflow

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -105,3 +105,11 @@ def test_tidy_keeps_the_vectors_of_a_candidate_that_awaits_approval(archive, wor
             archive.notes.set(upkeep.WAITING, waiting)
             detector.tidy(grace=timedelta(0))
             assert len(archive.vectors.ids(ENCODER, 1, 10**6)) == kept
+
+
+def test_an_encoder_that_is_put_to_use_again_is_dropped_no_further(archive):
+    grow(archive, Sharding(archive, IndexSettings()), range(3))
+    before = datetime.now(UTC)
+    archive.vectors.use(ENCODER)
+    archive.vectors.drop(ENCODER, before)
+    assert (archive.changes.head(ENCODER).embedded_to, archive.vectors.count(ENCODER, 1, 10**6)) == (3, 3)
