@@ -1,5 +1,7 @@
 """Preparing the archive for a candidate, shared among mapped tasks. Without them, later stages do it alone."""
 
+import json
+
 from copydetect.detector import Detector
 from copydetect.detector.loading import load_release
 from pipelines.references import Artifact
@@ -15,6 +17,6 @@ def embed(run: Run, candidate: Artifact, shard: int, shards: int) -> str:
 
 
 def index(run: Run, candidate: Artifact, shard: int, shards: int) -> str:
-    release = load_release(run.workspace.settings, run.tracking.fetch(candidate))
+    encoder = json.loads((run.tracking.fetch(candidate) / "encoder.json").read_bytes())["id"]  # without loading torch
     with Detector.open(run.workspace) as detector:
-        return f"{detector.build_shards(release.encoder_id, shard, shards):,} index shards built"
+        return f"{detector.build_shards(encoder, shard, shards):,} index shards built"

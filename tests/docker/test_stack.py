@@ -70,7 +70,7 @@ def test_retraining_goes_from_trigger_to_refusal_and_then_promotion_on_workers_t
     stack.start("service")
     stack.start("service", f"--port={other_port}", name="replica")
     stack.wait_for("mlflow", "airflow", "service")
-    stack.start("scheduler")
+    stack.start("scheduler", AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE="false")  # only what this test triggers
     stack.start("worker", "--skip-serve-logs", "--celery-hostname=worker")
     torchrun = json.dumps(["--nproc-per-node=2", f"--master-addr={HOST}", f"--master-port={free_port()}"])
     stack.start(

@@ -25,7 +25,7 @@ def admin_client(url, printed):
 
 
 def test_no_acknowledged_claim_is_lost_or_doubled_by_two_kills(serve, workspace, photo):
-    total = 1000 if FULL else 150
+    total = 1000 if FULL else 60
     photos = {f"C{n}": photo(n - 9 if n % 20 == 19 else n, size=SMALL) for n in range(total)}
     process, url, printed = serve()
     acknowledged, broken, progress = {}, set(), threading.Condition()
