@@ -169,9 +169,9 @@ class Run:
         return str(self.tracking.client.get_run(self.id).data.tags.get(name, ""))
 
     def conclude(self, words: str) -> None:
-        """End the run's name with these words, in place of any earlier ones."""
-        title = self.tag("mlflow.runName").partition(": ")[0]
-        self.tracking.client.update_run(self.id, name=f"{title}: {words}")
+        """Begin the run's name with these words, in place of any earlier ones: MLflow's list cuts off a name's end."""
+        title = self.tag("mlflow.runName").rpartition(": ")[2]
+        self.tracking.client.update_run(self.id, name=f"{words}: {title}")
 
     def keep(self, folder: Path, path: str, key: str = "") -> Artifact:
         """Upload a folder. With a key, any run can find it again."""

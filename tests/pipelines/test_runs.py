@@ -42,7 +42,7 @@ def test_a_rejected_version_says_so(bare):
     version = run.tracking.client.get_model_version(NAME, number)
     assert version.description == "Rejected at approval by ada.\n\nPassed."
     assert version.tags["approval"] == "rejected by ada"
-    assert run.tag("mlflow.runName") == "retrain at 09:30: version 1 rejected at approval"
+    assert run.tag("mlflow.runName") == "version 1 rejected at approval: retrain at 09:30"
 
 
 @contextmanager
