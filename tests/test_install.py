@@ -8,7 +8,8 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+import sysconfig
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -43,6 +44,16 @@ class Installation:
     def install(self, requirement):
         pins = (CHECKOUT / "requirements.txt").as_uri()  # uv splits a constraint's path at spaces
         self.uv("pip", "install", "--python", self.venv, "--constraint", pins, requirement)
+        self._borrow_bytecode()
+
+    def _borrow_bytecode(self):
+        """Spares minutes of compiling. Python uses a cached file only if the source beside it has its time and size."""
+        ours, theirs = Path(sysconfig.get_path("purelib")), next(self.venv.glob("lib/*/site-packages"))
+        for cached in ours.rglob("__pycache__/*.pyc"):
+            if (place := theirs / cached.relative_to(ours)).parent.parent.is_dir():
+                with suppress(OSError):  # it is there already, or on another disk
+                    place.parent.mkdir(exist_ok=True)
+                    place.hardlink_to(cached)
 
     def start(self, *arguments, **variables):
         # Root ignores a file's permissions, unless it gives up its capabilities.
@@ -135,24 +146,40 @@ def test_the_wheel_scans_a_read_only_folder_offline(installed, scenes):
 def test_the_wheel_keeps_an_archive_and_serves_its_pages(installed, scenes):
     installed.run("add", scenes, "--workspace", "desk")
     assert json.loads(installed.run("status", "--json", "--workspace", "desk"))["photos"] == 6
+    assert "is live already" in installed.run("adopt", "--workspace", "desk")
     with installed.serving("serve", "--port", "0", "--workspace", "desk", until="http://127.0.0.1") as said:
         address = re.search(r"http://127\.0\.0\.1:\d+", said)[0]
         assert "<form" in httpx.get(address, follow_redirects=True, timeout=120, trust_env=False).text
 
 
-def press_trigger(page, url, user, password, **form):
+def log_in(page, url, user, password):
     page.goto(url)
     page.locator("input[name=username]").fill(user)
     page.locator("input[name=password]").fill(password)
     page.keyboard.press("Enter")
+    page.get_by_test_id("trigger-dag-button").first.wait_for()
+
+
+def press_trigger(page, url, preset=None, **form):
+    """Returns the run's address, and its path in the API."""
+    if page.url != url:
+        page.goto(url)
     page.get_by_test_id("trigger-dag-button").first.click()
     for field, value in form.items():
         page.locator(f"#element_{field}").fill(value)
-    page.locator("#element_preset").click()
-    page.get_by_role("option", name="smoke").click()
+    if preset:
+        page.locator("#element_preset").click()
+        page.get_by_role("option", name=preset).click()
     page.get_by_test_id("trigger-dag-submit").click()
     page.wait_for_url(re.compile("/runs/"))
-    return page.url
+    started = page.url
+    page.goto("about:blank")  # Airflow's pages poll, which takes much of a core
+    return started, started[started.index("/dags/") :].replace("/runs/", "/dagRuns/")
+
+
+def refusal(airflow, run):
+    [failed] = [task for task in airflow.follow(run) if task.state == "failed"]
+    return airflow.xcom(run, failed, "error")
 
 
 def test_from_a_git_address_a_person_presses_trigger_approves_and_the_candidate_goes_live(installed, source, browser):
@@ -166,10 +193,14 @@ def test_from_a_git_address_a_person_presses_trigger_approves_and_the_candidate_
     with installed.serving("up", until="Ctrl-C", **settings) as said, browser.new_page() as page:
         url, user, password = re.search(r"(http\S+) +log in as (\w+), password (\w+)", said).groups()
         page.set_default_timeout(120_000)
-        started = press_trigger(page, url, user, password, photos="claims", start=str(STARTER))
-        page.goto("about:blank")  # Airflow's pages poll, which takes much of a core
         airflow = AirflowClient(url.partition("/dags/")[0], user, password)
-        run = "/dags/retrain/dagRuns/" + started.partition("/runs/")[2]
+        log_in(page, url, user, password)
+        _, run = press_trigger(page, url, photos="claims", flag_share="1%")
+        assert "must be a number from 0.00001 to 0.5, not '1%'" in refusal(airflow, run)
+        _, run = press_trigger(page, url.replace("retrain", "promote"), version="0")
+        assert "must be a whole number of 1 or more, not '0'" in refusal(airflow, run)
+
+        started, run = press_trigger(page, url, "smoke", photos="claims", start=str(STARTER))
         assert any(task.state == WAITING for task in airflow.follow(run))
 
         page.goto(f"{started}/tasks/gate/details")
@@ -181,6 +212,9 @@ def test_from_a_git_address_a_person_presses_trigger_approves_and_the_candidate_
         assert "failed" not in {task.state for task in airflow.follow(run)}
         status = json.loads(installed.run("status", "--json", **settings))
         assert (status["version"], status["alias_agrees"]) == (1, True)
+        page.goto(re.search(r"MLflow +(http\S+)", said)[1])
+        page.get_by_text("passed, on v1").first.wait_for()
+        page.goto("about:blank")
 
         refused = installed.run("retrain", "--dataset", "v1", "--preset", "smoke", "--start", "7", status=1, **settings)
         assert re.search(r"copydetect: snapshot failed: .*7.*\n$", refused)

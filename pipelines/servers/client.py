@@ -44,6 +44,10 @@ class AirflowClient:
         run = self.request("POST", f"/dags/{dag}/dagRuns", json={"logical_date": None, "conf": dict(parameters)})
         return _path(run)
 
+    def runs(self, dag: str) -> Iterator[str]:
+        """Their paths, the first run first."""
+        return map(_path, self._pages(f"/dags/{dag}/dagRuns", "dag_runs", order_by="id"))
+
     def follow(self, run: str, remind: float = math.inf) -> Iterator[TaskState]:
         """Each change of a task's state, until the run ends or waits for a person.
 

@@ -1,0 +1,1 @@
+"""Whole runs of the lifecycle in throwaway workspaces, which measure whether it does what it is for."""
