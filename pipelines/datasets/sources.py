@@ -45,7 +45,7 @@ def _pictures(archive: Archive, record: Record) -> list[Record]:
 
 def copy_ignore_list(archive: Archive, folder: Path) -> list[Record]:
     """Returns the records that entries were cut from."""
-    cut_from = []
+    cut_from: list[Record] = []
     for digest, picture, record in sampling.ignored_pictures(archive.database):
         folder.mkdir(exist_ok=True)
         (folder / f"{digest}.png").write_bytes(picture)

@@ -3,6 +3,7 @@
 import time
 from argparse import Namespace
 from collections.abc import Sequence
+from typing import Any
 
 from copydetect.errors import CopydetectError
 from copydetect.photos import Entry
@@ -15,7 +16,8 @@ def drill(entries: Sequence[Entry], arguments: Namespace) -> Report:
     size, [shuffled] = arguments.size or len(entries) // 10, throwaway.shared_out(entries, 1)
     if 10 * size > len(entries):
         raise CopydetectError(f"A size of {size:,} needs {10 * size:,} photos, and there are {len(entries):,}.")
-    settings, rows = f"[lifecycle]\ndataset_photos = {size}\n[gate]\nmin_micro_ap = 1\n", []
+    settings = f"[lifecycle]\ndataset_photos = {size}\n[gate]\nmin_micro_ap = 1\n"
+    rows: list[dict[str, Any]] = []
     for photos in (size, 10 * size):
         workspace = throwaway.begin(arguments.work / str(photos), shuffled[:photos], settings)
         start = time.perf_counter()

@@ -122,7 +122,8 @@ def kinds_of_query(assessment: Assessment, settings: GateSettings) -> Iterator[C
     """Sign tests, which need no fewest number of queries. Whoever moves the flag share accepts what that costs."""
     if not (champion := assessment.champion):
         return
-    new, sides = assessment.candidate, {}
+    new = assessment.candidate
+    sides: dict[str, tuple[list[bool], list[bool]]] = {}
     if new.flag_share >= champion.flag_share:
         sides |= {f"Reuse caught: {kind}": (own, champion.caught[kind]) for kind, own in new.caught.items()}
     if new.flag_share <= champion.flag_share:
