@@ -177,7 +177,7 @@ class Database:
                 time.sleep(0.02)
         return not busy
 
-    def outside_transaction(self, statement: str) -> None:
+    def _outside_transaction(self, statement: str) -> None:
         with self._faults(), self._engine.execution_options(begin="").connect() as connection:
             connection.exec_driver_sql(statement)
 
@@ -208,7 +208,7 @@ class Database:
 
         with _migrating, self.lock("schema"):
             if self._file:
-                self.outside_transaction("PRAGMA journal_mode=WAL")
+                self._outside_transaction("PRAGMA journal_mode=WAL")
             with self._faults(), self._writer.begin() as connection:
                 if not self._file:
                     connection.execute(sa.select(_LIMITED), _limits())

@@ -1,6 +1,6 @@
 """The flagged pairs: the review queue, and the claims that they link."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -185,10 +185,17 @@ class Matches:
 
         A catalogue photo is shown, but leads no further: two people who copied it have nothing else in common.
         """
+        return self._reached(_kin([claim], [customer], [record] if is_id(record) else []), limit, across)
+
+    def links_of(self, record_ids: Collection[int], limit: int) -> Links:
+        """The same, `across`, from up to a page of records at once."""
+        return self._reached(_kin([], [], record_ids), limit, across=True)
+
+    def _reached(self, start: dict[str, Any], limit: int, across: bool) -> Links:
         found: dict[int, Pair] = {}
         reached: dict[int, Record] = {}
         with self._database.read() as connection:
-            pending = [_kin([claim], [customer], [record] if is_id(record) else [])]
+            pending = [start]
             while pending and len(found) <= limit:
                 rows = connection.execute(_linking(across), pending.pop(0) | {"limit": limit + 1})
                 pairs = _pairs(connection, [row for row in rows if row.id not in found])

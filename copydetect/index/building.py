@@ -15,7 +15,7 @@ from copydetect.index.shard import HEADER, MAGIC, ROW, Reranked
 
 CONTENT = DIMENSION - 2  # a vector's last two values carry its normalisation, and say nothing of where it lies
 DEPTH = 32  # of the search that a shard is tuned for
-SCANNED_WHOLE = 2**20  # vectors. Up to here a scan of all the codes takes some 10 ms, and passes over no list
+SCANNED_WHOLE = 2**20  # vectors. Up to here a scan of all the codes costs little beside judging, and misses no list
 _CODES = "PQ64x4"
 _FEWEST_TRAINING, _MOST_TRAINING = 1000, 5000
 _A_LIST = 40  # vectors that each list's centre is trained on; FAISS warns of fewer

@@ -74,7 +74,7 @@ def crowd(archive: Archive, records: int) -> None:
             _insert(transaction.connection, table, count, values)
         transaction.counters.update(files=1, records=counts[schema.records], matches=counts[schema.matches])
     if not embedded:  # as autovacuum soon would
-        archive.database.outside_transaction("VACUUM ANALYZE")
+        archive.database.write_alone(sa.text("VACUUM ANALYZE"))
 
 
 def _when(condition: str, **values: str) -> dict[str, str]:

@@ -77,7 +77,7 @@ def _page(request: Request, id: int, listing: ClaimList, service: Service, revie
         "alike": alike,
         "alike_held": held(alike),
         "ring": ring,
-        "ring_held": held(cases_of(archive, ring.records).values()),
+        "ring_held": held(cases[id] for id in cases.keys() & {record.case_id for record in ring.records}),
         "graph": Graph.of(ring, claim=case.claim) if len(ring.pairs) > 1 else None,
         "theirs": archive.cases.page(theirs, limit=_OTHER_CLAIMS) if case.customer else [],
         "their_total": archive.cases.count(theirs) if case.customer else 0,

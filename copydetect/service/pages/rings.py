@@ -1,7 +1,7 @@
 """Rings: the claims and customers that shared photos connect."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -14,7 +14,7 @@ from copydetect.archive import Archive, Direction, MatchFilter, Pair, Record
 from copydetect.archive.values import CATALOGUE
 from copydetect.photos.ids import id_key
 from copydetect.reports.wording import counted
-from copydetect.service.pages.pictures import ReusedPicture, other_end, pictures_of, records_of
+from copydetect.service.pages.pictures import ReusedPicture, connected, ends, other_end, pictures_of, records_of
 
 MOST_PAIRS = 2000
 LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
@@ -23,6 +23,11 @@ LINKING = MatchFilter(unrejected=True, across=True, newest_first=True)
 def claim_of(record: Record) -> Hashable:
     """A photo without a claim counts as a claim of its own."""
     return id_key(record.claim.claim) or record.id
+
+
+def _ties(*records: Record) -> list[Hashable]:
+    sent = [record for record in records if record.case_id]
+    return [key for record in sent for key in (record.case_id, id_key(record.claim.customer)) if key]
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,17 @@ class Ring:
         return cls(links.pairs, links.truncated)
 
     @classmethod
-    def whole(cls, archive: Archive, outlines: Iterable[Outline]) -> list[Self]:
-        """Two outlines may turn out to be of one ring."""
-        rings, met = [], set[int]()
+    def whole(cls, archive: Archive, outlines: Sequence[Outline]) -> list[Self]:
+        """In their order. Two outlines may turn out to be of one ring."""
+        links = archive.matches.links_of([outline.record for outline in outlines], MOST_PAIRS)
+        # One walk serves all, unless they are too large for it.
+        groups = [] if links.truncated else connected(links.pairs, lambda pair: _ties(*ends(pair)))
+        known = {end.id: ring for ring in map(cls, groups) for end in ring.records}
         for outline in outlines:
-            if outline.record not in met and (ring := cls.around(archive, record=outline.record)).pairs:
-                rings.append(ring)
-                met |= {record.id for record in ring.records}
-        return rings
+            if outline.record not in known:
+                ring = cls.around(archive, record=outline.record)
+                known |= {outline.record: ring} | {end.id: ring for end in ring.records}
+        return [ring for ring in unique_everseen((known[outline.record] for outline in outlines), id) if ring.pairs]
 
     @cached_property
     def records(self) -> list[Record]:
