@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,7 +15,7 @@ from copydetect.archive.matches import pairs_where
 from copydetect.archive.records import STANDINGS, Standing, standing_of
 from copydetect.archive.schema import cases, matches, records, state
 
-_UNCHECKED = sa.literal_column(f"({schema.UNCHECKED})", sa.types.NullType()).self_group()
+_UNCHECKED: Any = sa.literal_column(f"({schema.UNCHECKED})")  # as its index spells it
 _PLACE = sa.tuple_(records.c.moment, records.c.id)
 _IN_ORDER = sa.select(records.c.moment, records.c.id).where(_UNCHECKED).order_by(*_PLACE.clauses)
 _AT_ONCE = 100

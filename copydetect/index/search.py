@@ -81,7 +81,8 @@ class _Parts:
         with self._lock:
             found, shards = [self._exact.search(probes, count)], self._shards
         found += [shard.search(probes, count) for shard in shards]
-        merged = Nearest.among(*map(np.concatenate, zip(*found, strict=True)), count)  # type: ignore[call-arg]
+        ids, scores = map(np.concatenate, zip(*found, strict=True))
+        merged = Nearest.among(ids, scores, count)
         nearest: dict[int, float] = {}
         for id, score in zip(merged.ids.tolist(), merged.scores.tolist(), strict=True):
             if len(nearest) == depth:

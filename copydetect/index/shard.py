@@ -62,7 +62,8 @@ def open_shard(file: Path) -> Plain | Reranked:
     import faiss
 
     with file.open("rb") as stream:
-        reader = faiss.PyCallbackIOReader(stream.read)  # on Windows, FAISS opens only paths in ASCII
+        # Through Python, since on Windows FAISS opens only paths in ASCII.
+        reader = faiss.PyCallbackIOReader(stream.read)  # type: ignore[attr-defined]
         if not stream.peek().startswith(MAGIC):
             windows = sys.platform == "win32"
             return Plain(faiss.read_index(reader) if windows else faiss.read_index(str(file), faiss.IO_FLAG_MMAP_IFC))

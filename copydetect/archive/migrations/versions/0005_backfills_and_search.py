@@ -11,7 +11,8 @@ down_revision = "0004"
 
 log = logging.getLogger("copydetect.archive")
 Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
-STAKE, SCORE = sa.desc("stake"), sa.desc("score")
+STAKE: Any = sa.desc("stake")
+SCORE: Any = sa.desc("score")
 SOUGHT = ("reviewer", "decided_at", "search")
 LISTED = ("holds", "relation", "altered", "ignored", "backfilled", "verdict", "found_at", *SOUGHT)
 REPLACED = {
