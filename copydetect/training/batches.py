@@ -7,26 +7,33 @@ import cv2
 import numpy as np
 import torch
 
-from copydetect.augment import Edited, everyday, table6
+from copydetect.augment import Edited, everyday, frames, recapture, table6
 from copydetect.augment.canvas import Rng
+from copydetect.embedding.parts import PARTS, quad_of
 from copydetect.embedding.restore import prepare
-from copydetect.locator.quads import area, corners, project, straighten
+from copydetect.locator.quads import UNIT, area, corners, overlap, project, straighten
 from copydetect.training.corpus import Corpus
 from copydetect.training.pictures import edited, read, shaken
 from copydetect.training.recipe import Recipe
 
 _CLUSTER = 4
 # Of the duplicates. A crop moves an embedding further than any other edit, so it gets more than its share.
-_CROPPED = 0.3
+_CROPPED, _CLOSE_UP = 0.14, 0.14
+_RECAPTURED, _STORY = 0.06, 0.03
+_STORED = (UNIT, *map(quad_of, PARTS))
 
 
 class TripletBatch(NamedTuple):
-    """This process's (n, side, side, 3) views, and (N, N) masks over the anchors of all processes."""
+    """This process's (n, side, side, 3) views, and (N, N) masks over the anchors of all processes.
+
+    `numbers` are the places of those N in the corpus.
+    """
 
     anchors: np.ndarray
     duplicates: np.ndarray
     negative: np.ndarray
     alike: np.ndarray
+    numbers: np.ndarray
 
 
 def _partners(pairs: list[tuple[int, int]]) -> dict[int, list[int]]:
@@ -35,6 +42,10 @@ def _partners(pairs: list[tuple[int, int]]) -> dict[int, list[int]]:
         partners[a].append(b)
         partners[b].append(a)
     return dict(partners)
+
+
+def _linked(partners: dict[int, list[int]], chosen: list[int], others: list[int]) -> np.ndarray:
+    return np.array([np.isin(others, partners.get(number, [])) for number in chosen])
 
 
 class Batches(torch.utils.data.Dataset[TripletBatch]):
@@ -71,14 +82,13 @@ class Batches(torch.utils.data.Dataset[TripletBatch]):
         return chosen[: self.recipe.batch]
 
     def masks(self, chosen: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        def same(labels: np.ndarray) -> np.ndarray:
-            return labels[chosen][:, None] == labels[chosen]
+        alike = (self.kinds[chosen][:, None] == self.kinds[chosen]) | _linked(self.rejected, chosen, chosen)
+        return self.negatives(chosen, chosen), alike
 
-        def linked(partners: dict[int, list[int]]) -> np.ndarray:
-            return np.array([np.isin(chosen, partners.get(number, [])) for number in chosen])
-
-        related = same(self.groups) | (same(self.shoots) & (self.shoots[chosen] != "")) | linked(self.positives)
-        return ~related, same(self.kinds) | linked(self.rejected)
+    def negatives(self, chosen: list[int], others: list[int]) -> np.ndarray:
+        """(chosen, others): which are certainly no copy."""
+        group, shoot = (labels[chosen][:, None] == labels[others] for labels in (self.groups, self.shoots))
+        return ~(group | (shoot & (self.shoots[others] != "")) | _linked(self.positives, chosen, others))
 
     def __getitem__(self, step: int) -> TripletBatch:
         chosen = self.anchors(step)
@@ -89,22 +99,34 @@ class Batches(torch.utils.data.Dataset[TripletBatch]):
         # A cluster shares its disguise, or its photos would no longer look alike.
         pairs = [self._pair(chosen[slot], stream(slot + 1), stream(slot // _CLUSTER + 1, 1)) for slot in self.slots]
         anchors, duplicates = (np.stack(views) for views in zip(*pairs, strict=True))
-        return TripletBatch(anchors, duplicates, *self.masks(chosen))
+        return TripletBatch(anchors, duplicates, *self.masks(chosen), np.array(chosen))
 
     def _pair(self, number: int, rng: Rng, disguise: Rng) -> tuple[np.ndarray, np.ndarray]:
         source = other = read(self.corpus.examples[number].path)
-        tiers = self.recipe.tiers
+        tiers, part = self.recipe.tiers, UNIT
         if number in self.positives and rng.random() < 0.4:
             other, tiers = read(self.corpus.examples[rng.choice(self.positives[number])].path), tiers[:1]
         elif "everyday" in tiers:
             source = other = _disguised(source, disguise)
-            if rng.random() < _CROPPED:
-                other, tiers = everyday.crop(Edited.of(source), rng, lambda: source).pixels, ("everyday",)
+            if first := _rarer_edit(Edited.of(source), rng):
+                other, tiers = first.pixels, ("everyday",) * (rng.random() < 0.6)
+                shown = project(np.linalg.inv(first.transform), corners(*first.size)) / source.shape[1::-1]
+                part = max(_STORED, key=lambda quad: overlap(quad, shown))
         square = (self.recipe.side, self.recipe.side)
-        whole = corners(source.shape[1], source.shape[0])
         copy = edited(other, self.corpus, rng, tiers)
-        anchor = straighten(source, shaken(whole, rng, 0.015), square)
+        anchor = straighten(source, shaken(part * source.shape[1::-1], rng, 0.015), square)
         return prepare(anchor), prepare(straighten(copy.pixels, _seen(copy, rng), square))
+
+
+def _rarer_edit(picture: Edited, rng: Rng) -> Edited | None:
+    """What the everyday tier draws too seldom or never. The duplicate is then seen whole, as if nothing was located."""
+    source, kind = picture.pixels, np.searchsorted(np.cumsum([_CROPPED, _CLOSE_UP, _STORY, _RECAPTURED]), rng.random())
+    if kind < 3:
+        return (everyday.crop, everyday.close_up, frames.story)[kind](picture, rng, lambda: source)
+    if kind > 3:
+        return None
+    shown = recapture.on_paper(source, rng) if rng.random() < 0.5 else recapture.on_a_screen(source, source[::-1], rng)
+    return picture.painted(shown)
 
 
 def _disguised(pixels: np.ndarray, rng: Rng) -> np.ndarray:

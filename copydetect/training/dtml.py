@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from copydetect.devices import as_batch
-from copydetect.embedding.network import Architecture, EmbeddingNetwork
+from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.embedding.restore import prepare
 from copydetect.errors import CopydetectError
 from copydetect.locator.quads import corners, straighten
@@ -21,8 +21,28 @@ from copydetect.training.recipe import Recipe
 
 # A short run only nudges a trained network: at the full rate it would forget more than it had time to learn again.
 _SHORT_RUN, _NUDGE = 500, 0.05
-# A trained ResNet's first layers have settled, and leaving them alone saves a third of a step's time.
-_SETTLED = ("conv1.", "bn1.", "layer1.")
+# A trained ResNet's first layers have settled, and leaving them alone halves a step's time.
+_SETTLED = ("conv1.", "bn1.", "layer1.", "layer2.")
+
+
+class _Remembering(nn.Module):
+    """The network, with its latest anchors and their places in the corpus. As buffers, they are in each checkpoint."""
+
+    anchors: torch.Tensor
+    numbers: torch.Tensor
+
+    def __init__(self, network: EmbeddingNetwork, size: int) -> None:
+        super().__init__()
+        self.network = network
+        self.register_buffer("anchors", torch.zeros(size, WIDTH))
+        self.register_buffer("numbers", torch.full((size,), -1))
+
+    def forward(self, views: torch.Tensor) -> torch.Tensor:
+        return self.network(views)
+
+    def remember(self, anchors: torch.Tensor, numbers: torch.Tensor) -> None:
+        for kept, new in ((self.anchors, anchors.detach()), (self.numbers, numbers.to(self.numbers.device))):
+            kept.copy_(torch.cat([new, kept])[: len(kept)])
 
 
 def fresh_network(recipe: Recipe) -> EmbeddingNetwork:
@@ -85,12 +105,17 @@ def train_embedding(
         with torch.autocast(team.device.type, enabled=False):
             terms = {"triplet_loss": dual_triplet(anchors, duplicates, negative, alike, recipe)}
             if recipe.contrastive:
+                held = memory.numbers >= 0
+                unrelated = batches.negatives(batch.numbers.tolist(), memory.numbers[held].tolist())
+                earlier = memory.anchors[held], torch.as_tensor(unrelated, device=team.device)
                 terms["contrastive_loss"] = recipe.contrastive * contrastive(
-                    anchors, duplicates, negative, recipe.temperature
+                    anchors, duplicates, negative, recipe.temperature, earlier
                 )
+                memory.remember(anchors, torch.as_tensor(batch.numbers))
         return terms
 
     batches = Batches(corpus, kinds_of(corpus, network, team.device), recipe, team.rank, team.size)
+    memory = _Remembering(network, recipe.memory)
     for name, weights in network.backbone.named_parameters():
         weights.requires_grad_(not (trained and name.startswith(_SETTLED)))
     nudged = trained and recipe.steps < _SHORT_RUN
@@ -98,4 +123,4 @@ def train_embedding(
     schedule = Schedule(
         recipe.steps, rate, checkpoints / "embedding.pt", recipe.checkpoint_steps, recipe.workers, nudged
     )
-    optimise(network, batches, losses, schedule, team, log)
+    optimise(memory, batches, losses, schedule, team, log)

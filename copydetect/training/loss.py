@@ -28,14 +28,22 @@ def dual_triplet(
 
 
 def contrastive(
-    anchors: torch.Tensor, duplicates: torch.Tensor, negative: torch.Tensor, temperature: float
+    anchors: torch.Tensor,
+    duplicates: torch.Tensor,
+    negative: torch.Tensor,
+    temperature: float,
+    earlier: tuple[torch.Tensor, torch.Tensor] | None = None,
 ) -> torch.Tensor:
     """Each true pair against the negatives of its own views, and against all the wrong pairs of the batch.
 
-    The second half is what makes one threshold serve every query, which is what µAP measures.
+    The second half is what makes one threshold serve every query, which is what µAP measures. `earlier` holds the
+    (M, D) anchors of earlier batches, and an (N, M) mask of those that are negatives too.
     """
     views = torch.cat([anchors, duplicates])
-    wrong = (views @ views.T / temperature).masked_fill(~negative.repeat(2, 2), -1e4).logsumexp(1)
+    others, negative = views, negative.repeat(2, 2)
+    if earlier:
+        others, negative = torch.cat([views, earlier[0]]), torch.cat([negative, earlier[1].repeat(2, 1)], 1)
+    wrong = (views @ others.T / temperature).masked_fill(~negative, -1e4).logsumexp(1)
     right = ((anchors * duplicates).sum(1) / temperature).repeat(2)
     pooled = wrong.logsumexp(0) - torch.tensor(len(views)).log()
     return (functional.softplus(wrong - right).mean() + functional.softplus(pooled - right).mean()) / 2

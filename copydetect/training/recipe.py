@@ -18,6 +18,8 @@ class Recipe:
     margin_d: float = 0.1
     contrastive: float = 1.0
     temperature: float = 0.06
+    # Anchors of earlier batches that serve the contrastive term as negatives: a batch alone holds few hard ones.
+    memory: int = 2048
     tiers: tuple[str, ...] = ("basic", "intermediate", "advanced", "everyday")
     # Only for a run with no locator to start from: frames don't differ from shop to shop.
     locator_steps: int = 200

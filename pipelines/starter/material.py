@@ -57,21 +57,29 @@ class Material:
     def claims(self, *, held_out: bool) -> list[Example]:
         """The photos whose senders and shoots are known."""
         return [
-            Example(self.photos / row["photo"], row["shoot"] or row["photo"], row["customer"], row["product"])
+            Example(
+                self.photos / row["photo"],
+                row["shoot"] or row["photo"],
+                row["customer"],
+                row["product"],
+                row["category"],
+            )
             for row in _rows(self.photos / "manifest.csv")
             if _is_held_out(row["customer"] or row["shoot"] or row["photo"]) == held_out
+        ]
+
+    def others(self, *, held_out: bool) -> list[Example]:
+        """The further sets' photos. Two of one set may be repeats, so a set is one group."""
+        return [
+            Example(self.more / row["photo"], row["category"], category=row["product"])
+            for row in _rows(self.more / "manifest.csv")
+            if row["category"] not in _LEFT_OUT and _is_held_out(row["photo"]) == held_out
         ]
 
     def trial(self, seed: int, size: int, *, held_out: bool) -> tuple[Corpus, Corpus]:
         """About `size` references, in runs of one sender's so that look-alikes meet, and props apart from them."""
         rng = np.random.default_rng(seed)
-        own = self.claims(held_out=held_out)
-        # Two photos of one set may be repeats, so a set is one group.
-        more = [
-            Example(self.more / row["photo"], row["category"])
-            for row in _rows(self.more / "manifest.csv")
-            if row["category"] not in _LEFT_OUT and _is_held_out(row["photo"]) == held_out
-        ]
+        own, more = self.claims(held_out=held_out), self.others(held_out=held_out)
         own, more = ([photos[n] for n in rng.permutation(len(photos))] for photos in (own, more))
         order = {sender: rng.random() for sender in sorted({one.customer or one.product for one in own})}
         by_sender = sorted(own, key=lambda one: order[one.customer or one.product])

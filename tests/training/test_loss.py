@@ -36,3 +36,10 @@ def test_the_contrastive_term_equals_the_value_worked_out_on_paper():
     # Each view has its own pair at cosine 1, and two negatives at cosine 0: log(1 + 2 / e).
     loss = contrastive(at(0, 90), at(0, 90), OTHERS[:2, :2], temperature=1)
     assert loss.item() == pytest.approx(math.log(1 + 2 / math.e))
+
+
+def test_an_earlier_anchor_is_a_negative_unless_it_is_related():
+    # The first pair's views meet one more negative, at cosine 1. To the second pair that anchor is related.
+    loss = contrastive(at(0, 90), at(0, 90), OTHERS[:2, :2], 1, (at(0), torch.tensor([[True], [False]])))
+    own = (math.log(2 + 2 / math.e) + math.log(1 + 2 / math.e)) / 2
+    assert loss.item() == pytest.approx((own + math.log(1.5 + 2 / math.e)) / 2)
