@@ -8,6 +8,7 @@ import numpy as np
 from copydetect.decision.changes import changed_regions
 from copydetect.decision.evidence import Evidence
 from copydetect.decision.examiner import Examiner, Plan, Share
+from copydetect.decision.fields import field_features
 from copydetect.decision.mde import Mde, chance
 from copydetect.decision.network import Kind
 from copydetect.decision.reasons import copy_reasons, is_mirrored
@@ -36,7 +37,9 @@ class Judge:
         found = {number: _at_sight(query, candidate) for number, candidate in enumerate(candidates)}
         doubtful = {number: candidates[number] for number, judgement in found.items() if judgement is None}
         glances = self.screen.glances(query.description, [other.description for other in doubtful.values()])
-        plans = self.screen.plans(glances, exhaustive=exhaustive)
+        fields = [field_features(query.claim, other.claim) for other in doubtful.values()]
+        own_photos = [bool(shared["same_customer"] or shared["same_order"]) for shared in fields]
+        plans = self.screen.plans(glances, own_photos, exhaustive=exhaustive)
         examined = self.examiner.examine(query, list(doubtful.values()), plans, exhaustive=exhaustive, share=share)
         for (number, other), own, evidence in zip(doubtful.items(), glances, examined, strict=True):
             if evidence is None:

@@ -77,8 +77,11 @@ class Screen:
 
         return [list(map(glance, worth_trying(*own))) for own in zip(pairings, candidates, strict=True)]
 
-    def plans(self, glances: Sequence[Sequence[Glance]], *, exhaustive: bool) -> list[Plan]:
-        """Retrieval's first choice is never dropped: for paperwork it goes by ink, which no similarity shows."""
+    def plans(self, glances: Sequence[Sequence[Glance]], own_photos: Sequence[bool], *, exhaustive: bool) -> list[Plan]:
+        """Retrieval's first choice is never dropped: for paperwork it goes by ink, which no similarity shows.
+
+        Nor are the customer's `own_photos`, which are listed however unlike they look.
+        """
         everything = exhaustive or len(glances) < self.fewest
 
         def plan(rank: int, own: Sequence[Glance]) -> Plan:
@@ -87,7 +90,7 @@ class Screen:
                 logit = self.logit(features)
                 if everything or logit >= max(self.likely, self.cut) or pairing.similarity >= self.sure:
                     likely.append(pairing)
-                elif logit >= self.cut or rank == 0:
+                elif logit >= self.cut or rank == 0 or own_photos[rank]:
                     unlikely.append(pairing)
             return Plan(likely, unlikely)
 

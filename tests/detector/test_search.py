@@ -2,16 +2,18 @@
 
 import hashlib
 
+import cv2
 import numpy as np
 import pytest
 
 from copydetect.archive.photos import photo_key
 from copydetect.archive.records import Arrival
+from copydetect.augment.sample import draw_scene
 from copydetect.detector import Detector
 from copydetect.embedding import DIMENSION, Description
 from copydetect.embedding.description import as_probes
 from copydetect.locator.quads import UNIT
-from copydetect.photos import Entry
+from copydetect.photos import Claim, Entry
 from copydetect.release import Encoder
 from copydetect.settings import Workspace
 
@@ -26,6 +28,17 @@ def test_a_photo_sent_a_thousand_times_and_a_claims_own_photos_crowd_nothing_out
         list(detector.add([entry("source", 0), *own, *(entry(f"again {n}", 0, crop=41) for n in range(1000))]))
         found = nearest(detector, entry("own", 0, crop=40))
     assert found == ["again 0", "source"]
+
+
+def test_a_close_up_finds_its_source_among_look_alikes(starter):
+    def entry(name, pixels):
+        return Entry(name, cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes(), Claim(claim=name))
+
+    scenes = [draw_scene(number, (480, 360), product=number % 4, floor=number % 3) for number in range(36)]
+    with Detector.temporary(starter) as detector:
+        list(detector.add(entry(str(number), scene) for number, scene in enumerate(scenes)))
+        found = [nearest(detector, entry("close-up", scene[30:190, 220:430]))[0] for scene in scenes[:8]]
+    assert sum(name == str(number) for number, name in enumerate(found)) >= 7, found
 
 
 @pytest.fixture
