@@ -114,7 +114,7 @@ def old(bare):
 def test_stored_spellings_become_one_customer_and_are_still_shown(old, bare):
     old.match(old.record("C1", "Eva@Example.com"), old.record("C2", "eva@example.com"), "other_customer")
     old.record("C3", DECOMPOSED)
-    old.in_dataset("only in a folder", "C4", "Zoe\u0308", "v2")
+    old.in_dataset("f0" * 32, "C4", "Zoe\u0308", "v2")  # only in a folder
     with Archive.open(bare) as archive:
         shown = [record.claim.customer for record in archive.records.all()]
         assert shown == ["Eva@Example.com", "eva@example.com", DECOMPOSED]

@@ -39,7 +39,7 @@ def test_the_database_does_no_more_work_for_a_sample_of_ten_times_the_records_an
         records = [one.record for one in archive.records.add(arrivals, "", owner="", to_check=False)]
         with archive.database.write() as transaction:
             for earlier, later in pairwise(records):
-                matches.keep(transaction, later, [Match.of(later.claim, earlier, judgement)], "")
+                matches.keep(transaction, later, [Match.of(later.claim, earlier, judgement)], "", quiet=False)
 
     def work():
         steps.clear()

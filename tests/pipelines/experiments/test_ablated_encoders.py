@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from copydetect.augment.sample import draw_scene
+from copydetect.embedding.parts import PART_CHARGE, PARTS, quad_of
 from copydetect.photos import decode
 from copydetect.release import STARTER
 from pipelines.experiments.ablated_encoders import PlainCosine, WholePictures
@@ -18,4 +19,6 @@ def test_without_the_normalisation_the_score_is_the_networks_cosine_even_among_l
     encoder, photos = PlainCosine.load(STARTER), [decode(draw_scene(n, (160, 120), product=1)) for n in range(2)]
     a, b = encoder.describe(photos)
     first, second = (encoder.embed([(p.pixels, quad) for quad in encoder.views_of(p)]) for p in photos)
-    assert a.among([b] * 9).similarity(b) == pytest.approx((first @ second.T).max(), abs=0.01)
+    second = np.concatenate([second, encoder.embed([(photos[1].pixels, quad_of(part)) for part in PARTS])])
+    charges = np.r_[np.zeros(len(b.vectors)), np.full(len(PARTS), PART_CHARGE)]
+    assert a.among([b] * 9).similarity(b) == pytest.approx((first @ second.T - charges).max(), abs=0.01)
