@@ -182,6 +182,18 @@ def _picture(sheet: _Sheet, form: Rng, details: Rng) -> None:
     sheet.y += height + sheet.size
 
 
+def _product(sheet: _Sheet, form: Rng, details: Rng) -> None:
+    """What was ordered, in a large picture. Many orders are of one product."""
+    item = np.random.default_rng([between(form, 0, 1 << 30), between(details, 0, int(form.choice([0, 1, 3])))])
+    width = (sheet.right - sheet.margin) * form.uniform(0.35, 1)
+    height, centred = min(width * form.uniform(0.6, 1.3), sheet.image.height * 0.45), form.random() < 0.6
+    picture = sheet.pictures(between(item, 0, 1 << 30))
+    sheet.paste(picture, (sheet.image.width - width) / 2 if centred else sheet.margin, width, height)
+    sheet.y += height + sheet.size / 2
+    sheet.text(sheet.margin, _words(item, 2), bold=True)
+    sheet.down(1.4)
+
+
 def _barcode(sheet: _Sheet, form: Rng, details: Rng) -> None:
     width, height = (sheet.right - sheet.margin) * form.uniform(0.5, 0.95), sheet.size * form.uniform(2.5, 6)
     bars = np.repeat(np.arange(90) % 2 * 255, details.integers(1, 5, 90))[None, : between(form, 80, 140)]
@@ -245,6 +257,7 @@ _LAYOUTS: dict[str, tuple[tuple[int, int], tuple[float, float], tuple[int, int],
         (22, 32),
         [
             (_heading, 1),
+            (_product, 0.5),
             (_fields, 1),
             (_steps, 0.4),
             (_items, 0.6),
@@ -295,6 +308,20 @@ def draw_sheet(form: int, details: int, pictures: Pictures, *, sparse: bool = Fa
         block(sheet, np.random.default_rng([6, form, number]), np.random.default_rng([7, form, own, number]))
         sheet.down(rng.uniform(0.3, 1 if receipt else 2.5))
     return np.array(sheet.image)[: round(sheet.y + 2 * sheet.size) if receipt else None]
+
+
+def page_showing(picture: np.ndarray, form: int) -> np.ndarray:
+    """An order's page or an invoice that shows this picture, large or as a thumbnail."""
+    shown: list[int] = []
+
+    def show(number: int) -> np.ndarray:
+        shown.append(number)
+        return picture
+
+    while True:
+        form += 1
+        if style_of(form) in ("app", "invoice") and len(page := draw_sheet(form, 0, show)) and shown:
+            return page
 
 
 def style_of(form: int) -> str:

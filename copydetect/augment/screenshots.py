@@ -152,21 +152,22 @@ def _neighbour(page: np.ndarray, box: Box, rng: Rng, others: Others) -> list[np.
 def page_with_adverts(picture: Edited, rng: Rng, others: Others) -> Edited:
     """A page with pictures of its own beside the slot that the photo is set into.
 
-    One state of `rng` gives one page, whatever the photo.
+    One state of `rng` gives one page, whatever the photo. The advert's quad follows the photo's.
     """
     wide = rng.random() < 0.65
     width, height = (between(rng, 900, 1200), between(rng, 560, 760)) if wide else (between(rng, 440, 560), 1000)
     page, across = _wallpaper(rng, width, height), 0 if wide else 1
     _furnish(page, rng, between(rng, 8, 14), others, columns=3 if wide else 1)
-    split, boxes = rng.uniform(0.55, 0.75), []
-    for start, room, least in ((0, split, 0.55), (split, 1 - split, 0.6)):
+    split, boxes = rng.uniform(0.5, 0.8), []
+    for start, room, least in ((0, split, 0.35), (split, 1 - split, 0.5)):
         corner, space = np.zeros(2), np.array([width, height], float)
         corner[across], space[across] = start * space[across], room * space[across]
         size = space * rng.uniform(least, 0.93, 2)
         size = np.minimum(size, size[::-1] * 1.6)
         boxes.append([*(corner + rng.random(2) * (space - size)).astype(int).tolist(), *size.astype(int).tolist()])
     (x, y, *slot), (advert_x, advert_y, *advert) = boxes
-    Edited.of(cv2.resize(others(), advert, interpolation=cv2.INTER_AREA)).pasted(page, advert_x, advert_y)
+    shown = Edited.of(cv2.resize(others(), advert, interpolation=cv2.INTER_AREA)).pasted(page, advert_x, advert_y)
     rounded(page, x, y, slot[0], slot[1], 0, (0, 0, 0) if rng.random() < 0.5 else plain_colour(rng))
     picture = picture.resized(*slot) if rng.random() < 0.3 else picture.within(*slot)
-    return picture.pasted(page, x + (slot[0] - picture.size[0]) // 2, y + (slot[1] - picture.size[1]) // 2)
+    x, y = x + (slot[0] - picture.size[0]) // 2, y + (slot[1] - picture.size[1]) // 2
+    return picture.pasted(page, x, y).beside([shown.quads])

@@ -63,16 +63,21 @@ def bare_desk(style: Rng, patch: Rng) -> np.ndarray:
     return shade(desk, 1 + 0.04 * clouds(patch, 4) + style.uniform(0, 0.04) * grain)
 
 
-def shoot(ground: np.ndarray, goods: np.ndarray, placing: Placing, rng: Rng, side: int = 640) -> np.ndarray:
-    """A photo of RGBA `goods` on the ground. They stand above it, so they shift against it with the viewpoint."""
+def shoot(
+    ground: np.ndarray, goods: np.ndarray, placing: Placing, rng: Rng, side: int = 640, boldness: float = 1
+) -> np.ndarray:
+    """A photo of RGBA `goods` on the ground. They stand above it, so they shift against it with the viewpoint.
+
+    With more `boldness`, the camera leans and turns further.
+    """
     aspect = (0.75, 0.75, 1.0, 1 / 0.75, 0.56)[between(rng, 0, 4)]
     size = round(side * min(aspect, 1)), round(side / max(aspect, 1))
     outline = placing.outline(*goods.shape[1::-1])
     snug = np.max(np.abs(turned(outline, -placing.turn)).max(0) / (np.array(size) / side))
     half = np.array(size) / side * np.clip(snug * rng.uniform(1.0, 1.55), placing.least_view, 0.95)
-    lean = rng.normal(0, 0.04 if rng.random() < 0.5 else 0.13, 2).clip(-0.25, 0.25)
+    lean = (rng.normal(0, 0.04 if rng.random() < 0.5 else 0.13, 2) * boldness).clip(-0.25, 0.25)
     seen = _CORNERS * half * (1 + _CORNERS @ lean)[:, None]
-    seen = turned(seen, placing.turn * rng.random() + rng.normal(0, 0.1)) + rng.normal(0, 0.04, 2)
+    seen = turned(seen, placing.turn * rng.random() + rng.normal(0, 0.1) * boldness**2) + rng.normal(0, 0.04, 2)
     camera = between_quads(seen, corners(*size))
 
     on_ground = between_quads(corners(*ground.shape[1::-1]), project(camera, _CORNERS))
@@ -119,6 +124,17 @@ def scanned(sheet: np.ndarray, rng: Rng) -> np.ndarray:
     fading = rng.uniform(0.6, 1) + 0.1 * clouds(rng, 9, 64)
     wear = cv2.resize(fading, size) + rng.uniform(0, 0.15) * rng.standard_normal(size[::-1], np.float32)
     return cv2.GaussianBlur(255 - shade(255 - page, wear), (0, 0), rng.uniform(0.3, 0.9))
+
+
+def till_printed(sheet: np.ndarray, rng: Rng) -> np.ndarray:
+    """A till's paper feeds unevenly and curls, and its head prints some columns faintly."""
+    height, width = sheet.shape[:2]
+    feed = cv2.resize(clouds(rng, (between(rng, 4, 40), 2), 128), (width, height)) * rng.uniform(0, 0.006) * width
+    x, y = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+    fed = cv2.remap(sheet, x, (y + feed).astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    heat = 1 - rng.uniform(0, 0.7) * rng.random((1, width), np.float32) ** 2
+    ink = shade(255 - bent(fed, rng, rng.uniform(0, 0.008)), heat.repeat(height, 0))
+    return 255 - (cv2.dilate(ink, np.ones((2, 2))) if rng.random() < 0.4 else ink)
 
 
 def creased(sheet: np.ndarray, rng: Rng) -> np.ndarray:

@@ -7,8 +7,11 @@ from typing import Self
 import cv2
 import numpy as np
 
-from copydetect.decision.maps import CELLS, LocalFeatures, Maps, pixel_maps, point_map
+from copydetect.decision.detail import CELLS, Maps
+from copydetect.decision.ink import ink_of
+from copydetect.decision.maps import LocalFeatures, pixel_maps, point_map
 from copydetect.decision.overlay import overlay, view_share
+from copydetect.decision.reading import Proofreader, reading
 from copydetect.decision.verdicts import Subject
 from copydetect.embedding.description import Pairing
 from copydetect.locator.quads import project
@@ -56,6 +59,7 @@ def evidence_of(
     subjects: tuple[Subject, Subject],
     common: Sequence[np.ndarray],
     local_features: LocalFeatures,
+    proofreader: Proofreader,
     *,
     aligned: bool,
 ) -> Evidence:
@@ -63,6 +67,9 @@ def evidence_of(
     pair, pool = match.pair, match.pool
     canvas = overlay(pair, aligned=aligned)
     maps, features = pixel_maps(canvas, local_features)
+    ink = ink_of(canvas)
+    maps |= ink.maps
+    features |= ink.figures | reading(canvas, ink, proofreader)
     order = 1 if canvas.a_is_inner else -1
     layers, views = [canvas.inner, canvas.outer], [pair.a, pair.b][::order]
     for name, layer, subject, view in zip(("inner", "outer"), layers, list(subjects)[::order], views, strict=True):

@@ -14,6 +14,7 @@ from copydetect.decision.agreement import agreement, strength
 from copydetect.decision.colours import colours
 from copydetect.decision.evidence import Evidence, MatchedViews, evidence_of
 from copydetect.decision.maps import LocalFeatures
+from copydetect.decision.reading import Proofreader
 from copydetect.decision.spread import spread
 from copydetect.decision.verdicts import Subject
 from copydetect.decision.view_cache import ViewCache
@@ -49,9 +50,11 @@ class Plan(NamedTuple):
 
 
 class Examiner:
-    def __init__(self, ensemble: EnsembleMatch, local_features: LocalFeatures, cascade: Cascade) -> None:
+    def __init__(
+        self, ensemble: EnsembleMatch, local_features: LocalFeatures, proofreader: Proofreader, cascade: Cascade
+    ) -> None:
         self.ensemble, self.views = ensemble, ViewCache(ensemble.matchers[0])
-        self._local_features, self._cascade = local_features, cascade
+        self._networks, self._cascade = (local_features, proofreader), cascade
 
     def examine(
         self,
@@ -113,12 +116,12 @@ class Examiner:
                 if other != number and not (customer and candidates[other].claim.customer == customer)
             ]
             aligned = match.strength > cascade.aligned
-            return evidence_of(match, (query, candidates[number]), common, self._local_features, aligned=aligned)
+            return evidence_of(match, (query, candidates[number]), common, *self._networks, aligned=aligned)
 
         return list(share(mapped, range(len(candidates))))
 
     def without_cache(self) -> "Examiner":
-        return Examiner(self.ensemble, self._local_features, self._cascade)
+        return Examiner(self.ensemble, *self._networks, self._cascade)
 
     def _matched(
         self, pair: AlignedPair, pairing: Pairing, inner: tuple[np.ndarray, np.ndarray], exhaustive: bool

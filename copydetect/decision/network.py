@@ -1,4 +1,4 @@
-"""The examiner's two networks: one describes a picture's cells, and one tells from a pair's maps what kind it is."""
+"""The examiner's networks: they describe a picture's cells, proofread print, and tell what kind a pair is."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -45,6 +45,21 @@ def _block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Module
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+class PatchNetwork(nn.Module):
+    """From `reading.doubtful_patches` to the (N, 1) log odds that the two pictures have other print there."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            _block(4, 32, 4, 2), _block(32, 32, 3), _block(32, 48, 3, 2), _block(48, 48, 3), _block(48, 64, 3, 2)
+        )
+        self.head = nn.Sequential(nn.Linear(128, 48), nn.ReLU(), nn.Linear(48, 1))
+
+    def forward(self, patches: torch.Tensor) -> torch.Tensor:
+        cells = self.layers(patches)
+        return self.head(torch.cat([cells.mean((2, 3)), cells[:, :, 1:-1, 1:-1].amax((2, 3))], 1))
+
+
 class PairNetwork(nn.Module):
     """Reads the maps and the features of these names. The features also tell it how to read each cell of the maps."""
 
@@ -70,7 +85,17 @@ class PairNetwork(nn.Module):
         self.head = nn.Linear(96, len(Kind))
 
     def describe(self, maps: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
-        """(N, maps, CELLS, CELLS) and (N, features) to the (N, 96) that `head` reads."""
+        """(N, maps, CELLS, CELLS) and (N, features) to the (N, 96) that `head` reads.
+
+        Once trained, it takes the mean over four poses of the maps, which steadies a doubtful pair's score.
+        """
+        if self.training:
+            return self._describe(maps, features)
+        poses = torch.cat([maps, maps.flip(2, 3), maps.mT, maps.mT.flip(2, 3)])
+        poses = poses.contiguous(memory_format=torch.channels_last)
+        return self._describe(poses, features.repeat(4, 1)).unflatten(0, (4, -1)).mean(0)
+
+    def _describe(self, maps: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         standard = ((features - self.centre) / self.scale).clamp(-6, 6)
         summary = self.summary(torch.cat([standard, maps.mean((2, 3))], 1))
         cells = (self.cells(maps) + self.context(summary)[:, :, None, None]).relu_()

@@ -1,11 +1,13 @@
 """Draws two whole pictures on to one canvas, so that they can be compared place by place."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from copydetect.embedding.restore import local_contrast
+from copydetect.decision.detail import resized
+from copydetect.embedding.restore import local_contrast, stretched
 from copydetect.locator.quads import UNIT, area, between_quads, corners, project
 from copydetect.matching import geometry
 from copydetect.matching.pair import AlignedPair
@@ -30,6 +32,26 @@ class Layer:
     shared: float
     pixels: np.ndarray
 
+    @cached_property
+    def small(self) -> np.ndarray:
+        return resized(self.pixels, COARSE)
+
+    @cached_property
+    def restored(self) -> np.ndarray:
+        return stretched(self.small)
+
+    @cached_property
+    def shown(self) -> np.ndarray:
+        return self.mask(UNIT[None], COARSE)
+
+    @cached_property
+    def _gain(self) -> float:
+        return float((self.restored.std() + 0.1) / (self.small.std() + 0.1))
+
+    def grey(self, pixels: np.ndarray) -> np.ndarray:
+        """Its `pixels` or its `small`, as float32 at the contrast of `restored`."""
+        return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32) * self._gain
+
     def mask(self, quads: np.ndarray, side: int) -> np.ndarray:
         """Float32 (side, side): where these unit quads of the picture lie."""
         drawn = np.zeros((side, side), np.uint8)
@@ -46,6 +68,11 @@ class Overlay:
     outer: Layer
     a_is_inner: bool
     resolution: float  # pixels a side that the poorer of the two really has on the canvas
+
+    @cached_property
+    def both(self) -> np.ndarray:
+        """Float32 (COARSE, COARSE): where both pictures show."""
+        return cv2.erode(self.inner.shown * self.outer.shown, np.ones((3, 3)))
 
 
 def overlay(pair: AlignedPair, *, aligned: bool) -> Overlay:

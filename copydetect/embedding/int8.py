@@ -74,7 +74,9 @@ class Int8ResNet(nn.Module):
         seen, levels = functional.max_pool2d(seen, 3, 2, 1), self._stem.levels
         for block in network.blocks():
             first = _Convolution(block.conv1, levels, block.conv1(seen).relu())
-            downsample = [_Convolution(layer, levels, layer(seen)) for layer in block.downsample[:1]]
+            downsample = [
+                _Convolution(layer, levels, layer(seen)) for layer in block.downsample if isinstance(layer, nn.Conv2d)
+            ]
             second = _Convolution(block.conv2, first.levels, seen := block(seen))
             self._blocks.append((first, second, downsample, downsample[0].levels if downsample else levels))
             levels = second.levels

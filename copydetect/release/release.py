@@ -36,7 +36,7 @@ def examiner_of(
 
     built_in: dict[str, Matcher[Any]] = {"sift": Sift(), "dense": Dense(local_features)}
     ensemble = EnsembleMatch([built_in.get(name) or load_learned(name, device, weights) for name in names], estimator)
-    return Examiner(ensemble, local_features, verifier.cascade)
+    return Examiner(ensemble, local_features, on_device(deepcopy(verifier.patches), device), verifier.cascade)
 
 
 class Release:

@@ -11,7 +11,7 @@ from torch import nn
 from copydetect.decision.examiner import Cascade
 from copydetect.decision.fields import FieldModel
 from copydetect.decision.mde import Calibration, Mde
-from copydetect.decision.network import CellNetwork, PairNetwork
+from copydetect.decision.network import CellNetwork, PairNetwork, PatchNetwork
 from copydetect.decision.screen import Screen
 from copydetect.release import files
 
@@ -21,6 +21,7 @@ class Verifier:
     """Only `screen` depends on the encoder."""
 
     cells: CellNetwork
+    patches: PatchNetwork
     cascade: Cascade
     screen: Screen
     mde: Mde
@@ -36,16 +37,16 @@ class Verifier:
             mde = replace(shipped.mde, flag_share=flag_share, fields=fields)
             return replace(shipped, screen=Screen.from_format_1(own["screen"]), mde=mde)
         with torch.device("meta"):
-            cells, pair = CellNetwork(), PairNetwork(own["maps"], own["features"])
-        files.load_weights(_together(cells, pair), folder / files.EXAMINER)
+            cells, patches, pair = CellNetwork(), PatchNetwork(), PairNetwork(own["maps"], own["features"])
+        files.load_weights(_together(cells, patches, pair), folder / files.EXAMINER)
         calibration = Calibration(own["calibration"]["queries"], tuple(own["calibration"]["scores"]))
         mde = Mde(pair.eval(), calibration, flag_share, fields)
-        return cls(cells.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde)
+        return cls(cells.eval(), patches.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde)
 
     def save(self, folder: Path) -> Mapping[str, Any]:
         """Writes the weights, and returns the rest, for release.json. That names the weights, so its id covers them."""
         network = self.mde.network
-        files.save_weights(_together(self.cells, network), folder / files.EXAMINER)
+        files.save_weights(_together(self.cells, self.patches, network), folder / files.EXAMINER)
         return {
             "weights": files.fingerprint((folder / files.EXAMINER).read_bytes()),
             "maps": network.maps,
@@ -57,5 +58,5 @@ class Verifier:
         }
 
 
-def _together(cells: CellNetwork, pair: PairNetwork) -> nn.Module:
-    return nn.ModuleDict({"cells": cells, "pair": pair})
+def _together(cells: CellNetwork, patches: PatchNetwork, pair: PairNetwork) -> nn.Module:
+    return nn.ModuleDict({"cells": cells, "patches": patches, "pair": pair})

@@ -1,13 +1,11 @@
 """Pairs with their evidence and their truth: what the MDE learns from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from copydetect.augment.canvas import between
-from copydetect.augment.table6 import recompress
 from copydetect.decision import Subject
 from copydetect.decision.evidence import Evidence
 from copydetect.decision.examiner import Examiner, Plan
@@ -17,7 +15,6 @@ from copydetect.decision.screen import Screen
 from copydetect.photos import Claim, decode
 from copydetect.release.encoder import Encoder
 from copydetect.training.corpus import Corpus, Example
-from copydetect.training.families import Studio
 from copydetect.training.samples import DISTINCT, REUSED, Label
 from copydetect.training.trials import Labelled, TrialQuery
 
@@ -115,13 +112,13 @@ def gather_pairs(
     encoder: Encoder,
     screen: Screen,
     examiner: Examiner,
-    studio: Studio | None = None,
+    edit: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Iterator[TrainingCase]:
-    """With a `studio`, the second of each pair is edited, which makes more of a few real pairs."""
+    """With an `edit` for the first of each pair, a few real pairs go further."""
     for a, b, label in pairs:
         photos = [decode(a.path), decode(b.path)]
-        if studio:
-            photos[1] = decode(recompress(studio.resent(photos[1].pixels), between(studio.rng, 55, 95)))
+        if edit:
+            photos[0] = decode(edit(photos[0].pixels))
         first, second = (
             Subject(photo.digest, encoder.describe([photo], query)[0], lambda photo=photo: photo, example.claim)  # type: ignore[misc]
             for photo, example, query in zip(photos, (a, b), (True, False), strict=True)

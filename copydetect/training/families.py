@@ -23,6 +23,7 @@ from copydetect.augment import (
 )
 from copydetect.augment.canvas import Edit, Rng, between
 from copydetect.augment.tiers import apply, choose
+from copydetect.locator.quads import area
 from copydetect.training.corpus import Corpus, Example
 from copydetect.training.pictures import read
 from copydetect.training.samples import Origin, Sample
@@ -42,8 +43,10 @@ _PAPER_EDITS: dict[Edit, float] = {
 }
 _SIBLINGS = 8
 _SIBLING_EDITS: dict[Edit, float] = {everyday.trim: 0.5, everyday.markup: 0.4, everyday.forward: 0.6}
+# Of two pictures in a page, the one that is this many times larger is its photo. Between the two, nobody can tell.
+_PLAINLY_LARGER = 2.8
 _TEMPLATES: tuple[Edit, ...] = (
-    *[screenshots.page_with_adverts] * 4,
+    *[screenshots.page_with_adverts] * 6,
     *[screenshots.screenshot] * 2,
     everyday.watermark,
     everyday.markup,
@@ -83,6 +86,9 @@ class Studio:
         """With everyday edits alone."""
         return self.applied(pixels, choose(self.rng, ("everyday",))) if self.chance(share) else pixels
 
+    def saved(self, pixels: np.ndarray) -> np.ndarray:
+        return table6.recompress(pixels, between(self.rng, 55, 95))
+
     def resent(self, pixels: np.ndarray) -> np.ndarray:
         """With edits that leave small print to be read."""
         return self.applied(pixels, self.some(_PAPER_EDITS) or [everyday.trim, everyday.mirror])
@@ -95,7 +101,7 @@ def origin_of(example: Example) -> Origin:
 def printed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
     """One product in several places, beside its catalogue picture; other goods in its place; and second shots."""
     rng, design, name = studio.rng, studio.seed(), f"goods {studio.seed()}"
-    printed, art = studio.chance(0.75), studio.prop()
+    printed, art, boldness = studio.chance(0.6), studio.prop(), rng.uniform(1, 2.6) if studio.chance(0.5) else 1
     make = goods.printed_face if printed else goods.cut_out
     product, side = make(art, np.random.default_rng(design)), between(rng, 420, 720)
     if printed and studio.chance(0.5):
@@ -112,7 +118,9 @@ def printed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
         return staging.any_ground(studio.prop(), rng)
 
     def shot(place: np.ndarray, thing: np.ndarray, placing: staging.Placing | None = None) -> np.ndarray:
-        return staging.shoot(place, thing, placing or staging.Placing.anywhere(rng), rng, side)
+        if not printed:  # a solid thing looks different from each side
+            thing = staging.bent(thing, rng, rng.uniform(0, 0.012) * boldness)
+        return staging.shoot(place, thing, placing or staging.Placing.anywhere(rng), rng, side, boldness)
 
     home, placing = ground() if bare else staging.any_ground(studio.prop(), rng), staging.Placing.anywhere(rng)
     if studio.chance(0.25):  # a parcel on a doorstep
@@ -139,6 +147,8 @@ def printed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
 def sheets(studio: Studio, example: Example) -> Iterator[Sample]:
     """Sheets of one form: as files, scanned, or photographed."""
     rng, form = studio.rng, studio.seed()
+    while paperwork.style_of(form) != "app" and studio.chance(0.5):
+        form += 1
     style, kind = paperwork.style_of(form), rng.random()
     on_paper = style not in ("app", "code")
     scanned, photographed = on_paper and kind < (0.6 if style == "receipt" else 0.12), on_paper and kind > 0.62
@@ -164,6 +174,42 @@ def sheets(studio: Studio, example: Example) -> Iterator[Sample]:
         yield Sample(studio.applied(pixels, studio.some(_PAPER_EDITS) * studio.chance(0.6)), origin, query=True)
 
 
+def listed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
+    """The shop's catalogue picture: shown by the shop's own pages, or sent as the photo of the goods."""
+    rng, name = studio.rng, f"listing {studio.seed()}"
+    picture = read(example.path)
+    if studio.chance(0.5):
+        picture = goods.catalogue_picture(
+            (goods.printed_face if studio.chance(0.5) else goods.cut_out)(picture, rng), rng
+        )
+    yield Sample(picture, Origin(name, frame=name), catalogue=True)
+    for number in range(2):
+        page = paperwork.page_showing(picture, studio.seed())
+        page = studio.applied(page, studio.some(_SIBLING_EDITS))
+        yield Sample(page, Origin(f"{name} {number}", frame=name), query=True)
+    stained = studio.applied(picture, studio.some({everyday.stain: 0.8, everyday.crop: 0.4}))
+    yield Sample(studio.tidied(stained, 0.3), Origin(name), query=True)
+
+
+def till_receipts(studio: Studio, example: Example) -> Iterator[Sample]:
+    """One till's receipts, each printed, worn and scanned in its own way, so that no two agree in their finest ink."""
+    rng, form = studio.rng, studio.seed()
+    while paperwork.style_of(form) != "receipt":
+        form += 1
+    scale, sparse = rng.uniform(0.45, 1), studio.chance(0.5)
+
+    def receipt(number: int) -> tuple[np.ndarray, Origin]:
+        pixels = staging.till_printed(paperwork.draw_sheet(form, number, studio.prop, sparse=sparse), rng)
+        own = scale * rng.uniform(0.85, 1.15)
+        pixels = cv2.resize(staging.scanned(pixels, rng), None, fx=own, fy=own, interpolation=cv2.INTER_AREA)
+        return pixels, Origin(f"form {form} {number}", form=f"form {form}")
+
+    held = receipt(0)
+    yield Sample(*held)
+    for pixels, origin in (held, receipt(1), receipt(2), receipt(3)):
+        yield Sample(studio.applied(pixels, studio.some(_SIBLING_EDITS)), origin, query=True)
+
+
 def siblings(studio: Studio, example: Example) -> Iterator[Sample]:
     """Many files of one form that differ in little, so that retrieval finds an honest sheet's nearest."""
     form = studio.seed()
@@ -183,30 +229,37 @@ def siblings(studio: Studio, example: Example) -> Iterator[Sample]:
 def pages(studio: Studio, example: Example) -> Iterator[Sample]:
     """Photos in one page, under one stamp or on one screen."""
     template, seed = _TEMPLATES[between(studio.rng, 0, len(_TEMPLATES) - 1)], studio.seed()
-    photo, frame = read(example.path), f"frame {seed}"
+    photo, frame, advertised = read(example.path), f"frame {seed}", template is screenshots.page_with_adverts
 
-    def framed(pixels: np.ndarray, seed: int = seed, adverts: int = 1) -> np.ndarray:
-        if template is not screenshots.page_with_adverts:  # the others lay the page out around the photo's shape
+    def framed(pixels: np.ndarray, seed: int = seed, adverts: int = 1) -> Edited:
+        if not advertised:  # the others lay the page out around the photo's shape
             pixels = cv2.resize(pixels, photo.shape[1::-1], interpolation=cv2.INTER_AREA)
         props = np.random.default_rng([seed, adverts])
-        step = template(Edited.of(pixels), np.random.default_rng(seed), lambda: studio.prop(between(props, 0, 1 << 30)))
-        return step.pixels
+        return template(Edited.of(pixels), np.random.default_rng(seed), lambda: studio.prop(between(props, 0, 1 << 30)))
 
     def worn(pixels: np.ndarray) -> np.ndarray:
         edits = table6.jitter, table6.noise, table6.quality, table6.opacity, table6.cutout
-        return studio.applied(pixels, studio.some(dict.fromkeys(edits, studio.rng.uniform(0.1, 0.7))))
+        return studio.applied(pixels, studio.some(dict.fromkeys(edits, studio.rng.uniform(0.2, 0.8))))
 
     def sent(pixels: np.ndarray) -> np.ndarray:
         return studio.applied(
-            pixels, studio.some({everyday.trim: 0.15, everyday.forward: 0.3, table6.perspective: 0.35})
+            pixels, studio.some({everyday.trim: 0.15, everyday.forward: 0.3, table6.perspective: 0.5})
         )
 
-    origin = replace(origin_of(example), frame=frame)
-    yield Sample(framed(worn(photo) if studio.chance(0.3) else photo), origin)
-    for number in range(2):
-        yield Sample(sent(framed(worn(studio.prop()))), Origin(f"{frame} {number}", frame=frame), query=True)
-    copies = framed(worn(photo)), framed(photo, adverts=2), framed(photo, studio.seed()), studio.edited(photo)
-    yield Sample(sent(copies[(0, 1, 1, 2, 3)[between(studio.rng, 0, 4)]]), origin, query=True)
+    page, origin = framed(worn(photo) if studio.chance(0.2) else photo), replace(origin_of(example), frame=frame)
+    larger = area(page.quads[0]) / area(page.quads[1]) if advertised else 1
+    yield Sample(page.pixels, origin)
+    for number in range(3 * (larger > 1 / _PLAINLY_LARGER)):
+        yield Sample(sent(framed(worn(studio.prop())).pixels), Origin(f"{frame} {number}", frame=frame), query=True)
+    if larger > _PLAINLY_LARGER:
+        yield Sample(sent(framed(photo, adverts=2).pixels), origin, query=True)
+    if (kind := studio.rng.random()) < 0.3:
+        copy = studio.edited(page.pixels)
+    elif kind < 0.5:
+        copy = studio.edited(photo)
+    else:
+        copy = sent(framed(worn(photo), seed if kind < 0.8 else studio.seed()).pixels)
+    yield Sample(copy, origin, query=True)
 
 
 def moved_camera(studio: Studio, example: Example) -> Iterator[Sample]:
@@ -269,4 +322,13 @@ HARD_FAMILIES: dict[Family, float] = {
     recaptured_closely: 0.6,
     printed_goods: 0.15,
     defaced: 0.6,
+}
+# Those in which the proofreader or the page decides. Their pairs teach without an archive around them.
+PAIRED_FAMILIES: dict[Family, float] = {
+    sheets: 1,
+    till_receipts: 0.3,
+    listed_goods: 0.3,
+    pages: 0.6,
+    printed_goods: 0.3,
+    recaptured_closely: 0.1,
 }

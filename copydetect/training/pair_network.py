@@ -40,11 +40,11 @@ def losses(logits: torch.Tensor, allowed: torch.Tensor) -> torch.Tensor:
 class CaseBatches(torch.utils.data.Dataset[CaseBatch]):
     """Turned and mirrored at random. Half of the pairs lose what the archive showed, as `compare` has none."""
 
-    def __init__(self, cases: Sequence[TrainingCase], network: PairNetwork, seed: int) -> None:
-        self._cases, self._network, self._seed = cases, network, seed
+    def __init__(self, cases: Sequence[TrainingCase], network: PairNetwork) -> None:
+        self._cases, self._network = cases, network
 
     def __getitem__(self, step: int) -> CaseBatch:
-        rng, network = np.random.default_rng([self._seed, step]), self._network
+        rng, network = np.random.default_rng(step), self._network
         maps, features, allowed = as_batch(
             [self._cases[n] for n in rng.integers(len(self._cases), size=_BATCH)], network
         )
@@ -58,14 +58,17 @@ class CaseBatches(torch.utils.data.Dataset[CaseBatch]):
         return maps, features, allowed
 
 
-def train_network(
-    cases: Sequence[TrainingCase], steps: int, checkpoint: Path, team: Team, log: Log, seed: int = 0
-) -> PairNetwork:
-    torch.manual_seed(seed)
+def fresh_network(cases: Sequence[TrainingCase]) -> PairNetwork:
+    torch.manual_seed(0)
     network = PairNetwork(*cases[0].names)
     features = torch.from_numpy(np.stack([case.features for case in cases]))
     network.centre, network.scale = features.mean(0), features.std(0) + 0.05
+    return network
 
+
+def train_network(
+    network: PairNetwork, cases: Sequence[TrainingCase], steps: int, checkpoint: Path, team: Team, log: Log
+) -> PairNetwork:
     def terms(network: nn.Module, batch: CaseBatch) -> dict[str, torch.Tensor]:
         maps, features, allowed = (part.to(team.device) for part in batch)
         logits = network(maps.contiguous(memory_format=torch.channels_last), features).float()
@@ -73,7 +76,7 @@ def train_network(
 
     optimise(
         network,
-        CaseBatches(cases, network, seed),
+        CaseBatches(cases, network),
         terms,
         Schedule(steps, _LEARNING_RATE, checkpoint, 500, 0),
         team,

@@ -1,4 +1,4 @@
-"""Trains the pair network from nothing, and writes the starter with it to WORK/release.
+"""Trains the proofreader and the pair network from nothing, and writes the starter with them to WORK/release.
 
     python -m pipelines.starter.examiner PHOTOS MORE WORK [--steps N] [--without KIND]
 
@@ -12,42 +12,69 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import tqdm
+from tqdm import tqdm, trange
 
+from copydetect.decision.agreement import strength
 from copydetect.decision.mde import Calibration, Mde
-from copydetect.decision.network import REUSE, Kind, reuse_odds
+from copydetect.decision.network import REUSE, Kind, PairNetwork, PatchNetwork, reuse_odds
+from copydetect.decision.reading import READING
 from copydetect.release import STARTER, Encoder, files
 from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, best_honest_odds
+from copydetect.training.families import Studio
 from copydetect.training.fitting import FitReport, write_release
 from copydetect.training.loop import join_team
-from copydetect.training.pair_network import described, train_network
+from copydetect.training.pair_network import described, fresh_network, train_network
+from copydetect.training.proofreader import drawn_patches, train_proofreader
 from pipelines.starter.gathering import Gatherer, TaggedCase, gathered
 from pipelines.starter.material import Material
+
+_FORMS = 800  # that the proofreader learns from
+_PROOFREADER_STEPS = 2500
+_UNSEEN, _SAME_INK = 0.12, 0.9  # of `agreement.strength`, and of the ink's median agreement
+# In an archive a query meets up to ten sheets of its form or photos of its product, and in training one or two.
+_TIMES_AS_COMMON = {Kind.SAME_FORM: 8, Kind.SAME_PRODUCT: 2}
 
 
 def training_cases(rows: Sequence[TaggedCase]) -> list[TrainingCase]:
     """Real pairs and hard ones are few, and count twice.
 
-    A copy that was neither retrieved nor aligned is left out: it would teach that heavy edits alone speak for reuse.
+    Pairs whose truth can't be seen are left out. A copy that doesn't agree with its source would teach that heavy edits
+    alone speak for reuse, and a sheet whose details were cut off that no copy of a sheet is certain.
     """
 
     def times(row: TaggedCase) -> int:
-        aligned = row.case.features[row.case.names[1].index("aligned")]
-        unseen = row.case.label == {Kind.COPY} and not row.case.glance and not aligned
-        return 0 if row.held_out or unseen else 1 + row.kind.startswith(("real", "hard"))
+        found = dict(zip(row.case.names[1], row.case.features.tolist(), strict=True))
+        legible = found["ink_0.5"] > _SAME_INK and found["resolution"] > 0
+        unseen = {Kind.COPY: strength(found) < _UNSEEN, Kind.SAME_FORM: legible and not found[READING[0]]}
+        if row.held_out or any(hidden and row.case.label == {kind} for kind, hidden in unseen.items()):
+            return 0
+        return 1 + row.kind.startswith(("real", "hard", "paired"))
 
     return [row.case for row in rows for _ in range(times(row))]
 
 
+def proofreader(material: Material, work: Path) -> PatchNetwork:
+    studio = Studio(np.random.default_rng(0), material.trial(0, 0, held_out=False)[1])
+    drawn = [patches for _ in trange(_FORMS, desc="Drawing forms") for patches in drawn_patches(studio)]
+    with join_team("auto") as team:
+        return train_proofreader(drawn, _PROOFREADER_STEPS, work / "proofreader.pt", team, lambda *_: None)
+
+
 def fitted(rows: Sequence[TaggedCase], steps: int, flag_share: float, checkpoint: Path) -> Mde:
-    """Prints how each held-out kind fares."""
     cases = training_cases(rows)
     with join_team("auto") as team, tqdm(total=steps, desc="Training") as bar:
-        network = train_network(cases, steps, checkpoint, team, lambda step, _: bar.update(step + 1 - bar.n))
-    held = [row for row in rows if row.held_out]
+        network = train_network(
+            fresh_network(cases), cases, steps, checkpoint, team, lambda step, _: bar.update(step + 1 - bar.n)
+        )
+    return calibrated(network, [row for row in rows if row.held_out], flag_share)
+
+
+def calibrated(network: PairNetwork, held: Sequence[TaggedCase], flag_share: float) -> Mde:
+    """Prints how each held-out kind fares."""
     with torch.no_grad():
+        network.head.bias.add_(torch.tensor([_TIMES_AS_COMMON.get(kind, 1) for kind in Kind]).log())
         logits = network.head(described(network, [row.case for row in held])[0])
     odds, kinds = reuse_odds(logits).numpy(), np.array([row.kind for row in held])
     mde = Mde(network, Calibration(0).joined(best_honest_odds([row.case for row in held], odds)), flag_share)
@@ -64,17 +91,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("photos", "more", "work"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--steps", type=int, default=6500)
+    parser.add_argument("--steps", type=int, default=11000)
     parser.add_argument("--without", default="", help="a kind to leave out of training, such as same_product")
     arguments = parser.parse_args()
 
-    card, encoder, start = (
-        files.read_json(STARTER / files.RELEASE)["card"],
-        Encoder.load(STARTER),
-        Verifier.load(STARTER),
-    )
+    card, encoder = files.read_json(STARTER / files.RELEASE)["card"], Encoder.load(STARTER)
+    material = Material(arguments.photos, arguments.more)
+    start = replace(Verifier.load(STARTER), patches=proofreader(material, arguments.work))
     examiner = examiner_of(start, card["matchers"], encoder.device, "magsac", None)
-    rows = gathered(Gatherer(Material(arguments.photos, arguments.more), encoder, start, examiner), arguments.work)
+    rows = gathered(Gatherer(material, encoder, start, examiner), arguments.work)
     rows = [row for row in rows if row.held_out or row.case.label != {arguments.without}]
     run = f"{arguments.steps}-without-{arguments.without}" if arguments.without else str(arguments.steps)
     mde = fitted(rows, arguments.steps, card["flag_share"], arguments.work / f"{run}.pt")

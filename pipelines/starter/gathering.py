@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from copydetect.augment import TIERS
 from copydetect.decision.examiner import Examiner
 from copydetect.release import Encoder
 from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, cases_of, gather, gather_pairs
-from copydetect.training.families import FAMILIES, HARD_FAMILIES, Studio, origin_of
+from copydetect.training.families import FAMILIES, HARD_FAMILIES, PAIRED_FAMILIES, Studio, origin_of
 from copydetect.training.pictures import read
 from copydetect.training.samples import DISTINCT, Origin, Sample
 from copydetect.training.trials import draw_trial, run_trial
@@ -22,6 +23,8 @@ from pipelines.starter.material import Material
 
 _TRIALS, _HELD_OUT_TRIALS, _QUERIES, _PAIR_PARTS = 30, 4, 100, 4
 _HARD_TRIALS, _HARD_HELD_OUT, _HARD_QUERIES = 5, 1, 40
+_PAIRED_TRIALS, _PAIRED_HELD_OUT, _PAIRED_FORMS = 7, 2, 30
+_WORN_PARTS = 2
 # Honest real photos, for the threshold: so many archives, each of at most this size and with half as many queries.
 _ARCHIVES, _ARCHIVE = 4, 700
 _LOOK_ALIKE_PARTS, _ALIKE = 2, 0.05  # the least margin of a look-alike
@@ -48,9 +51,12 @@ class Gatherer(NamedTuple):
                 f"hard-held-out-{n}": partial(self._trial, 5000 + n, held_out=True, hard=True)
                 for n in range(_HARD_HELD_OUT)
             },
+            **{f"paired-{n}": partial(self._paired, 6000 + n, held_out=False) for n in range(_PAIRED_TRIALS)},
+            **{f"paired-held-out-{n}": partial(self._paired, 7000 + n, held_out=True) for n in range(_PAIRED_HELD_OUT)},
             **{f"honest-{n}": partial(self.honest, 2000 + n) for n in range(_ARCHIVES)},
             **{f"look-alikes-{n}": partial(self._look_alikes, n) for n in range(_LOOK_ALIKE_PARTS)},
             **{f"archived-pairs-{n}": partial(self._archived_pairs, n) for n in range(2 * _PAIR_PARTS)},
+            **{f"worn-{n}": partial(self._worn_look_alikes, n) for n in range(_WORN_PARTS)},
             **{f"pairs-{n}": partial(self._pairs, n) for n in range(_PAIR_PARTS)},
         }
 
@@ -65,10 +71,23 @@ class Gatherer(NamedTuple):
         queries, size, families = (_HARD_QUERIES, 300, HARD_FAMILIES) if hard else (_QUERIES, _QUERIES, FAMILIES)
         corpus, props = self.material.trial(seed, size, held_out=held_out)
         for query in run_trial(self.encoder, draw_trial(corpus, queries, seed, families, props, size)):
-            origin = query.origin
-            family = "page" if origin.frame else "form" if origin.form else "photo" if origin.real else "goods"
             for case in gather([query], self.verifier.screen, self.examiner):
-                yield TaggedCase(case, f"{'hard ' * hard}{family} {'|'.join(sorted(case.label))}", held_out)
+                yield TaggedCase(case, f"{'hard ' * hard}{_kind(query.origin, case)}", held_out)
+
+    def _paired(self, seed: int, *, held_out: bool) -> Iterator[TaggedCase]:
+        """Each query with its own family's references alone."""
+        corpus, props = self.material.trial(seed, 100, held_out=held_out)
+        studio = Studio(np.random.default_rng(seed), props)
+        photos = (corpus.examples[number] for number in studio.rng.permutation(len(corpus.examples)))
+        samples = (
+            sample
+            for family, share in PAIRED_FAMILIES.items()
+            for photo in itertools.islice(photos, round(share * _PAIRED_FORMS))
+            for sample in family(studio, photo)
+        )
+        for query in run_trial(self.encoder, samples):
+            for case in cases_of(query, query.relatives[:2], self.verifier.screen, self.examiner):
+                yield TaggedCase(case, f"paired {_kind(query.origin, case)}", held_out)
 
     def _look_alikes(self, part: int) -> Iterator[TaggedCase]:
         """Real honest photos, each with those of an archive that resemble it most."""
@@ -123,10 +142,27 @@ class Gatherer(NamedTuple):
         for a, b, label, kind, edited, held_out in self.material.pairs()[part::_PAIR_PARTS]:
             for turn in range(a == b, edited + 1):
                 pair = (b, a, label) if turn % 2 else (a, b, label)
-                found = gather_pairs(
-                    [pair], self.encoder, self.verifier.screen, self.examiner, studio if turn else None
-                )
+                edit = (lambda pixels: studio.saved(studio.resent(pixels))) if turn else None
+                found = gather_pairs([pair], self.encoder, self.verifier.screen, self.examiner, edit)
                 yield from (TaggedCase(case, kind, held_out) for case in found)
+
+    def _worn_look_alikes(self, part: int) -> Iterator[TaggedCase]:
+        """Real look-alikes, one of them heavily edited. On one wall and one hanger, an edit hides what differs."""
+        studio = Studio(np.random.default_rng(8000 + part), self.material.trial(part, 0, held_out=False)[1])
+
+        def worn(pixels: np.ndarray) -> np.ndarray:
+            return studio.saved(studio.edited(pixels, tiers=TIERS if studio.chance(0.5) else TIERS[:3]))
+
+        for a, b, label, kind, _, held_out in self.material.pairs():
+            if label == DISTINCT and not held_out and ("garment" in kind or studio.chance(0.15)):
+                pair = (b, a, label) if part % 2 else (a, b, label)
+                found = gather_pairs([pair], self.encoder, self.verifier.screen, self.examiner, worn)
+                yield from (TaggedCase(case, f"{kind}, worn", held_out) for case in found)
+
+
+def _kind(origin: Origin, case: TrainingCase) -> str:
+    family = "page" if origin.frame else "form" if origin.form else "photo" if origin.real else "goods"
+    return f"{family} {'|'.join(sorted(case.label))}"
 
 
 def gathered(gatherer: Gatherer, work: Path) -> list[TaggedCase]:
