@@ -143,10 +143,6 @@ class Records:
         """In the order in which they were added."""
         return self._stream(_added(since))
 
-    def unchecked(self) -> Iterator[Record]:
-        """Those that have never been compared with the others."""
-        return self._stream(RECORDS.where(records.c.verdict.is_(None)))
-
     def to_recheck(self) -> Iterator[list[Standing]]:
         """A page at a time. One whose own file is lost waits until that is back."""
         scheduled = records.c.id.in_(sa.select(schema.rechecks.c.record_id))

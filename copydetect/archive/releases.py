@@ -5,6 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from copydetect import layout
 from copydetect.archive.changes import ChangeKind, log
 from copydetect.archive.database import Database, Transaction
 from copydetect.archive.errors import NotFound
@@ -15,7 +16,6 @@ from copydetect.errors import CopydetectError
 from copydetect.storage import Damaged, Missing, Store, checksum
 
 FOLDER = "releases"
-_CARD = "release.json"
 _NEWEST_FIRST = sa.select(turns).order_by(turns.c.id.desc())
 _LATEST = _NEWEST_FIRST.limit(1)
 
@@ -83,7 +83,7 @@ class Releases:
     def has_been_live(self, folder: Path) -> bool:
         """Told from the file that names all the others, so that no network is loaded."""
         had = self._database.rows(sa.select(releases.c.files).where(releases.c.id.in_(sa.select(turns.c.release))))
-        return checksum(folder / _CARD) in {row.files.get(_CARD) for row in had}
+        return checksum(folder / layout.RELEASE) in {row.files.get(layout.RELEASE) for row in had}
 
     def ever_registered(self) -> bool:
         """Whether any has had a model version. Until then there is no alias to keep in step."""

@@ -318,10 +318,11 @@ def page_showing(picture: np.ndarray, form: int) -> np.ndarray:
         shown.append(number)
         return picture
 
-    while True:
+    while not shown:
         form += 1
-        if style_of(form) in ("app", "invoice") and len(page := draw_sheet(form, 0, show)) and shown:
-            return page
+        if style_of(form) in ("app", "invoice"):
+            page = draw_sheet(form, 0, show)
+    return page
 
 
 def style_of(form: int) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 UNIT = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 # OpenCV samples at pixel centres, half a pixel from our corners.
 _TO_CENTRES = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
-_FROM_CENTRES = np.linalg.inv(_TO_CENTRES)
+FROM_CENTRES = np.linalg.inv(_TO_CENTRES)
 
 
 def corners(width: float, height: float) -> np.ndarray:
@@ -66,7 +66,7 @@ def warp(
 ) -> np.ndarray:
     """Draws `pixels` through `matrix` on to (width, height). Without a `fill`, the edges are drawn out."""
     border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
-    centred = _TO_CENTRES @ matrix @ _FROM_CENTRES
+    centred = _TO_CENTRES @ matrix @ FROM_CENTRES
     return cv2.warpPerspective(pixels, centred, size, borderMode=border, borderValue=fill or (0,))
 
 

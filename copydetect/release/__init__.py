@@ -1,7 +1,7 @@
 """The release folder, and the starter that ships in the package."""
 
+from copydetect.layout import STARTER
 from copydetect.release.encoder import Encoder
-from copydetect.release.files import STARTER
 from copydetect.release.release import Release
 
 __all__ = ["STARTER", "Encoder", "Release"]

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import torch
 
+from copydetect import layout
 from copydetect.devices import choose_device
 from copydetect.embedding.description import TURNS, Description, as_probes
 from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
@@ -39,25 +40,25 @@ class Networks:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        architecture = Architecture(**files.read_json(folder / files.ENCODER)["architecture"])
+        architecture = Architecture(**files.read_json(folder / layout.ENCODER)["architecture"])
         # Built without weights: drawing random ones takes longer than reading the real ones.
         with torch.device("meta"):
             networks = cls(LocatorNetwork(), EmbeddingNetwork(architecture))
-        files.load_weights(networks.locator, folder / files.LOCATOR)
-        files.load_weights(networks.embedding, folder / files.EMBEDDING)
+        files.load_weights(networks.locator, folder / layout.LOCATOR)
+        files.load_weights(networks.embedding, folder / layout.EMBEDDING)
         return networks
 
     def save(self, folder: Path, normalisation: Normalisation) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        files.save_weights(self.locator, folder / files.LOCATOR)
-        files.save_weights(self.embedding, folder / files.EMBEDDING)
+        files.save_weights(self.locator, folder / layout.LOCATOR)
+        files.save_weights(self.embedding, folder / layout.EMBEDDING)
         arrays = asdict(normalisation)
         charge = arrays.pop("charge")
-        files.write_arrays(folder / files.NORMALISATION, arrays)
-        weights = [(folder / name).read_bytes() for name in files.ENCODER_FILES if name != files.ENCODER]
+        files.write_arrays(folder / layout.NORMALISATION, arrays)
+        weights = [(folder / name).read_bytes() for name in layout.ENCODER_FILES if name != layout.ENCODER]
         settings = {"architecture": asdict(self.embedding.architecture), "charge": charge, "parts": PARTS}
         files.write_json(
-            folder / files.ENCODER, {"id": files.fingerprint(repr(settings).encode(), *weights), **settings}
+            folder / layout.ENCODER, {"id": files.fingerprint(repr(settings).encode(), *weights), **settings}
         )
 
 
@@ -89,8 +90,8 @@ class Encoder:
 
     @classmethod
     def load(cls, folder: Path, *, device: str = "auto") -> Self:
-        settings = files.read_json(folder / files.ENCODER)
-        normalisation = Normalisation(**files.read_arrays(folder / files.NORMALISATION), charge=settings["charge"])
+        settings = files.read_json(folder / layout.ENCODER)
+        normalisation = Normalisation(**files.read_arrays(folder / layout.NORMALISATION), charge=settings["charge"])
         parts = settings.get("parts", ())  # an encoder of format 1 has none
         return cls(Networks.load(folder), normalisation, choose_device(device), settings["id"], parts)
 

@@ -15,14 +15,6 @@ from torch import nn
 from copydetect.errors import CopydetectError
 
 FORMAT = 2
-ENCODER = "encoder.json"
-LOCATOR = "locator.safetensors"
-EMBEDDING = "embedding.safetensors"
-NORMALISATION = "normalisation.safetensors"
-ENCODER_FILES = (ENCODER, LOCATOR, EMBEDDING, NORMALISATION)
-RELEASE = "release.json"
-EXAMINER = "examiner.safetensors"
-STARTER = Path(__file__).with_name("starter")
 
 
 def read_json(path: Path) -> dict[str, Any]:

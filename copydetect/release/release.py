@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from copydetect import layout
 from copydetect.decision import Judgement, Subject
 from copydetect.decision.examiner import Examiner, Share
 from copydetect.decision.judge import Judge
@@ -45,9 +46,9 @@ class Release:
     dimension = DIMENSION
 
     def __init__(self, folder: Path, device: str, estimator: str, matcher_weights: Path | None) -> None:
-        stored = files.read_json(folder / files.RELEASE)
+        stored = files.read_json(folder / layout.RELEASE)
         self.folder, self.encoder = folder, Encoder.load(folder, device=device)
-        self.id: str = files.fingerprint((folder / files.RELEASE).read_bytes().replace(b"\r\n", b"\n"))
+        self.id: str = files.fingerprint((folder / layout.RELEASE).read_bytes().replace(b"\r\n", b"\n"))
         self.encoder_id = self.encoder.id
         self.card: dict[str, Any] = stored["card"]
         self.profile: str = self.card["profile"]
@@ -72,7 +73,7 @@ class Release:
 
     @classmethod
     def starter(cls, *, device: str = "auto", estimator: str = "magsac", matcher_weights: Path | None = None) -> Self:
-        return cls(files.STARTER, device, estimator, matcher_weights)
+        return cls(layout.STARTER, device, estimator, matcher_weights)
 
     def ensemble(self, names: Sequence[str]) -> EnsembleMatch:
         return self._examiner(names).ensemble

@@ -8,6 +8,7 @@ from typing import Any, Self
 import torch
 from torch import nn
 
+from copydetect import layout
 from copydetect.decision.examiner import Cascade
 from copydetect.decision.fields import FieldModel
 from copydetect.decision.mde import Calibration, Mde
@@ -29,16 +30,16 @@ class Verifier:
     @classmethod
     def load(cls, folder: Path) -> Self:
         """A release of format 1 has no examiner. It gets the starter's, and keeps its screen, fields and flag share."""
-        stored = files.read_json(folder / files.RELEASE)
+        stored = files.read_json(folder / layout.RELEASE)
         own, flag_share = stored["mde"], stored["card"]["flag_share"]
         fields = own["fields"] and FieldModel(**own["fields"])
         if stored["format"] == 1:
-            shipped = cls.load(files.STARTER)
+            shipped = cls.load(layout.STARTER)
             mde = replace(shipped.mde, flag_share=flag_share, fields=fields)
             return replace(shipped, screen=Screen.from_format_1(own["screen"]), mde=mde)
         with torch.device("meta"):
             cells, patches, pair = CellNetwork(), PatchNetwork(), PairNetwork(own["maps"], own["features"])
-        files.load_weights(_together(cells, patches, pair), folder / files.EXAMINER)
+        files.load_weights(_together(cells, patches, pair), folder / layout.EXAMINER)
         calibration = Calibration(own["calibration"]["queries"], tuple(own["calibration"]["scores"]))
         mde = Mde(pair.eval(), calibration, flag_share, fields)
         return cls(cells.eval(), patches.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde)
@@ -46,9 +47,9 @@ class Verifier:
     def save(self, folder: Path) -> Mapping[str, Any]:
         """Writes the weights, and returns the rest, for release.json. That names the weights, so its id covers them."""
         network = self.mde.network
-        files.save_weights(_together(self.cells, self.patches, network), folder / files.EXAMINER)
+        files.save_weights(_together(self.cells, self.patches, network), folder / layout.EXAMINER)
         return {
-            "weights": files.fingerprint((folder / files.EXAMINER).read_bytes()),
+            "weights": files.fingerprint((folder / layout.EXAMINER).read_bytes()),
             "maps": network.maps,
             "features": network.features,
             "cascade": asdict(self.cascade),

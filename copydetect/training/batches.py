@@ -1,6 +1,7 @@
 """DTML's batches: anchors in knots of look-alikes, each with a duplicate."""
 
 from collections import defaultdict
+from itertools import accumulate
 from typing import NamedTuple
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 import torch
 
 from copydetect.augment import Edited, everyday, frames, recapture, table6
-from copydetect.augment.canvas import Rng
+from copydetect.augment.canvas import Edit, Others, Rng
 from copydetect.embedding.parts import PARTS, quad_of
 from copydetect.embedding.restore import prepare
 from copydetect.locator.quads import UNIT, area, corners, overlap, project, straighten
@@ -16,10 +17,16 @@ from copydetect.training.corpus import Corpus
 from copydetect.training.pictures import edited, read, shaken
 from copydetect.training.recipe import Recipe
 
+
+def _recaptured(picture: Edited, rng: Rng, _: Others) -> Edited:
+    source = picture.pixels
+    shown = recapture.on_paper(source, rng) if rng.random() < 0.5 else recapture.on_a_screen(source, source[::-1], rng)
+    return picture.painted(shown)
+
+
 _CLUSTER = 4
 # Of the duplicates. A crop moves an embedding further than any other edit, so it gets more than its share.
-_CROPPED, _CLOSE_UP = 0.14, 0.14
-_RECAPTURED, _STORY = 0.06, 0.03
+_RARER: dict[Edit, float] = {everyday.crop: 0.14, everyday.close_up: 0.14, frames.story: 0.03, _recaptured: 0.06}
 _STORED = (UNIT, *map(quad_of, PARTS))
 
 
@@ -120,13 +127,11 @@ class Batches(torch.utils.data.Dataset[TripletBatch]):
 
 def _rarer_edit(picture: Edited, rng: Rng) -> Edited | None:
     """What the everyday tier draws too seldom or never. The duplicate is then seen whole, as if nothing was located."""
-    source, kind = picture.pixels, np.searchsorted(np.cumsum([_CROPPED, _CLOSE_UP, _STORY, _RECAPTURED]), rng.random())
-    if kind < 3:
-        return (everyday.crop, everyday.close_up, frames.story)[kind](picture, rng, lambda: source)
-    if kind > 3:
-        return None
-    shown = recapture.on_paper(source, rng) if rng.random() < 0.5 else recapture.on_a_screen(source, source[::-1], rng)
-    return picture.painted(shown)
+    drawn = rng.random()
+    for edit, bound in zip(_RARER, accumulate(_RARER.values()), strict=True):
+        if drawn <= bound:
+            return edit(picture, rng, lambda: picture.pixels)
+    return None
 
 
 def _disguised(pixels: np.ndarray, rng: Rng) -> np.ndarray:

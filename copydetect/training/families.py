@@ -25,7 +25,7 @@ from copydetect.augment.canvas import Edit, Rng, between
 from copydetect.augment.tiers import apply, choose
 from copydetect.locator.quads import area
 from copydetect.training.corpus import Corpus, Example
-from copydetect.training.pictures import read
+from copydetect.training.pictures import read, saved
 from copydetect.training.samples import Origin, Sample
 
 _RARE_EDITS: dict[Edit, float] = {everyday.close_up: 0.07, frames.story: 0.03, everyday.negative: 0.04}
@@ -87,7 +87,7 @@ class Studio:
         return self.applied(pixels, choose(self.rng, ("everyday",))) if self.chance(share) else pixels
 
     def saved(self, pixels: np.ndarray) -> np.ndarray:
-        return table6.recompress(pixels, between(self.rng, 55, 95))
+        return saved(pixels, self.rng)
 
     def resent(self, pixels: np.ndarray) -> np.ndarray:
         """With edits that leave small print to be read."""

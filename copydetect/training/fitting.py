@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from copydetect import layout
 from copydetect.decision.mde import Mde
 from copydetect.decision.network import reuse_odds
 from copydetect.errors import CopydetectError
@@ -69,14 +70,16 @@ def fit_mde(
     if len({example.group for example in fit.examples}) < 2:
         raise CopydetectError("Fitting the MDE needs at least two unrelated photos in the fit split: add more photos.")
     names = list(matchers or matchers_of(profile))
-    loaded, start = Encoder.load(encoder, device=device), Verifier.load(champion or files.STARTER)
+    loaded, start = Encoder.load(encoder, device=device), Verifier.load(champion or layout.STARTER)
     examiner = examiner_of(start, names, loaded.device, estimator, matcher_weights)
+    keeps_screen = _descends(encoder, champion or layout.STARTER, tuned_from)
     drawn: list[TrainingCase] = []
     candidates: list[Glanced] = []
     for query in run_trial(loaded, draw_trial(fit, queries, 1, _FAMILIES)):
         drawn += gather([query], start.screen, examiner)
-        candidates += glanced(query, start.screen)
-    if not _descends(encoder, champion or files.STARTER, tuned_from):
+        if not keeps_screen:
+            candidates += glanced(query, start.screen)
+    if not keeps_screen:
         start = replace(start, screen=new_screen(candidates))
     labelled = list(gather_pairs(labelled_pairs(scenes, sys.maxsize), loaded, start.screen, examiner))
     verifier, report = refit(start, drawn, labelled, flag_share)
@@ -86,7 +89,7 @@ def fit_mde(
 
 def _descends(encoder: Path, champion: Path, tuned_from: str) -> bool:
     """Training starts from the backbone where the architectures differ, whatever it is told to start from."""
-    own, theirs = (files.read_json(folder / files.ENCODER) for folder in (encoder, champion))
+    own, theirs = (files.read_json(folder / layout.ENCODER) for folder in (encoder, champion))
     return theirs["id"] in (own["id"], tuned_from) and own["architecture"] == theirs["architecture"]
 
 
@@ -126,9 +129,9 @@ def refit(
 def write_release(encoder: Path, out: Path, verifier: Verifier, card: dict[str, Any], report: FitReport) -> None:
     out.mkdir(parents=True, exist_ok=True)
     if out.resolve() != encoder.resolve():
-        for name in files.ENCODER_FILES:
+        for name in layout.ENCODER_FILES:
             shutil.copyfile(encoder / name, out / name)
-    stored, mde = files.read_json(out / files.ENCODER), verifier.mde
+    stored, mde = files.read_json(out / layout.ENCODER), verifier.mde
     fitted_on = {"encoder": stored["id"], "profile": card["profile"], "matchers": card["matchers"]}
     card = card | stored["architecture"] | {"flag_share": mde.flag_share, "mde": mde.name, "notes": report.notes}
-    files.write_json(out / files.RELEASE, {"card": card, "fitted_on": fitted_on, "mde": verifier.save(out)})
+    files.write_json(out / layout.RELEASE, {"card": card, "fitted_on": fitted_on, "mde": verifier.save(out)})

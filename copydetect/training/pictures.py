@@ -37,7 +37,12 @@ def share_cache(processes: int) -> None:
 def edited(pixels: np.ndarray, corpus: Corpus, rng: Rng, tiers: Sequence[str]) -> Edited:
     """A copy as it would arrive: edited, then saved as a JPEG."""
     copy = edit(pixels, rng, tiers, lambda: read(corpus.examples[rng.integers(len(corpus.examples))].path))
-    return copy.painted(recompress(copy.pixels, between(rng, 55, 95)))
+    return copy.painted(saved(copy.pixels, rng))
+
+
+def saved(pixels: np.ndarray, rng: Rng) -> np.ndarray:
+    """As a JPEG of some usual quality."""
+    return recompress(pixels, between(rng, 55, 95))
 
 
 def shaken(quad: np.ndarray, rng: Rng, share: float) -> np.ndarray:

@@ -10,24 +10,24 @@ import torch
 from torch import nn
 
 from copydetect.augment import TIERS, Edited, everyday, frames, paperwork, screenshots, staging, table6
-from copydetect.augment.canvas import Edit, Others, Rng, between
+from copydetect.augment.canvas import Edit, Others, Rng
 from copydetect.augment.tiers import apply, choose
 from copydetect.decision.ink import ink_of
 from copydetect.decision.network import PatchNetwork
 from copydetect.decision.overlay import overlay
 from copydetect.decision.reading import PATCH, doubtful_patches, worth_reading
 from copydetect.devices import as_batch
-from copydetect.locator.quads import UNIT, between_quads, project
+from copydetect.locator.quads import FROM_CENTRES, UNIT, between_quads, project
 from copydetect.matching import geometry
 from copydetect.matching.pair import AlignedPair
 from copydetect.matching.views import View
 from copydetect.photos import decode
 from copydetect.training.families import Studio
 from copydetect.training.loop import Log, Schedule, Team, optimise
+from copydetect.training.pictures import saved
 
 Patches = tuple[np.ndarray, np.ndarray]  # float16 (N, PATCH, PATCH, 4), and whether the print differs in each
 _BATCH, _LEARNING_RATE = 96, 4e-3
-_FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 # A patch differs if it has a visible difference near its centre, and print in both pictures: a word that only one has
 # may have been painted out. It is the same if it has no faint difference anywhere. Other patches are left out.
 _VISIBLE, _FAINT, _NEAR, _PRINT = 0.1, 0.04, 9, 0.2  # shares of the contrast; pixels; a patch's deviation
@@ -78,10 +78,10 @@ def drawn_patches(studio: Studio) -> Iterator[Patches]:
 
 def _labelled(query: Edited, earlier: Edited, gap: np.ndarray | None, rng: Rng) -> Iterator[Patches]:
     """The two are aligned by their edits' own transforms, with an error like a matcher's."""
-    photos = [decode(table6.recompress(one.pixels, between(rng, 55, 95))) for one in (query, earlier)]
+    photos = [decode(saved(one.pixels, rng)) for one in (query, earlier)]
     a, b = View(photos[0], (query.quads[0] / query.size).astype(np.float32)), View(photos[1])
     moved = earlier.transform @ np.linalg.inv(query.transform)
-    homography = np.linalg.inv(_FROM_CENTRES @ b.to_photo) @ moved @ _FROM_CENTRES @ a.to_photo
+    homography = np.linalg.inv(FROM_CENTRES @ b.to_photo) @ moved @ FROM_CENTRES @ a.to_photo
     error = between_quads(a.outline, a.outline + rng.normal(0, 0.5, (4, 2)))
     canvas = overlay(AlignedPair(photos[0], photos[1], a, b, homography @ error), aligned=True)
     if not worth_reading(canvas, ink := ink_of(canvas)):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from copydetect import layout
 from copydetect.archive import Archive
 from copydetect.cli import console
 from copydetect.errors import CopydetectError
@@ -25,7 +26,7 @@ def retrain(workspace: Workspace, parameters: Mapping[str, Any], export: Path | 
     require_sense(request)
     if not workspace.settings.lifecycle.airflow_url:  # a remote Airflow's workers have folders of their own
         check(workspace, request := _absolute(request))
-    if export and export.exists() and not (export / "release.json").exists() and any(export.iterdir()):
+    if export and export.exists() and not (export / layout.RELEASE).exists() and any(export.iterdir()):
         raise CopydetectError(f"{export} holds something other than a release: export to another folder.")
     with connect(workspace) as airflow:
         run = airflow.trigger("retrain", {name: getattr(request, name) for name in parameters})

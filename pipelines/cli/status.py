@@ -2,10 +2,9 @@
 
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-import copydetect
+from copydetect import layout
 from copydetect.archive import Archive, Live
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
@@ -22,7 +21,6 @@ _ADOPT = (
     "`copydetect adopt` makes it live, and `copydetect rollback` undoes that."
 )
 _UNFOLLOWED = "The alias has yet to follow the live release: `copydetect promote` moves it."
-_STARTER = Path(copydetect.__file__).parent / "release" / "starter"  # importing `copydetect.release` would load torch
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
@@ -31,7 +29,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
         found, holding = detector.status(), detector.archive.datasets.holding_forgotten()
         releases, outdated = detector.archive.releases, found.live and _lacks_examiner(detector.archive, found.live)
         wanted = found.live and (workspace.settings.archive.starter or outdated)
-        newer, has_alias = bool(wanted) and not releases.has_been_live(_STARTER), releases.ever_registered()
+        newer, has_alias = bool(wanted) and not releases.has_been_live(layout.STARTER), releases.ever_registered()
     live, problems = found.live, list(found.problems)
     alias, agrees = None, None
     if live and live.version:
@@ -63,7 +61,7 @@ def status(workspace: Workspace) -> dict[str, Any]:
 
 def _lacks_examiner(archive: Archive, live: Live) -> bool:
     with suppress(Damaged):  # which is among the problems
-        return json.loads((archive.releases.folder(live.release) / "release.json").read_bytes())["format"] == 1
+        return json.loads((archive.releases.folder(live.release) / layout.RELEASE).read_bytes())["format"] == 1
     return False
 
 

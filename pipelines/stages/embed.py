@@ -2,6 +2,7 @@
 
 import json
 
+from copydetect import layout
 from copydetect.detector import Detector
 from copydetect.detector.loading import load_release
 from pipelines.references import Artifact
@@ -17,6 +18,6 @@ def embed(run: Run, candidate: Artifact, shard: int, shards: int) -> str:
 
 
 def index(run: Run, candidate: Artifact, shard: int, shards: int) -> str:
-    encoder = json.loads((run.tracking.fetch(candidate) / "encoder.json").read_bytes())["id"]  # without loading torch
+    encoder = json.loads((run.tracking.fetch(candidate) / layout.ENCODER).read_bytes())["id"]  # without loading torch
     with Detector.open(run.workspace) as detector:
         return f"{detector.build_shards(encoder, shard, shards):,} index shards built"

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from tqdm import tqdm, trange
 
+from copydetect import layout
 from copydetect.decision.agreement import strength
 from copydetect.decision.mde import Calibration, Mde
 from copydetect.decision.network import REUSE, Kind, PairNetwork, PatchNetwork, reuse_odds
@@ -95,7 +96,7 @@ def main() -> None:
     parser.add_argument("--without", default="", help="a kind to leave out of training, such as same_product")
     arguments = parser.parse_args()
 
-    card, encoder = files.read_json(STARTER / files.RELEASE)["card"], Encoder.load(STARTER)
+    card, encoder = files.read_json(STARTER / layout.RELEASE)["card"], Encoder.load(STARTER)
     material = Material(arguments.photos, arguments.more)
     start = replace(Verifier.load(STARTER), patches=proofreader(material, arguments.work))
     examiner = examiner_of(start, card["matchers"], encoder.device, "magsac", None)

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 
 import copydetect
 from copydetect.archive import Archive
-from copydetect.release.files import ENCODER_FILES
+from copydetect.layout import ENCODER_FILES
 from pipelines.tracking import code
 from pipelines.tracking.models import MODEL, Models
 from pipelines.tracking.runs import Run

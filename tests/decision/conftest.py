@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 from copydetect.augment import Edited, table6
-from copydetect.locator.quads import UNIT, between_quads
+from copydetect.locator.quads import FROM_CENTRES, UNIT, between_quads
 from copydetect.matching.pair import AlignedPair
 from copydetect.matching.views import View
 from copydetect.photos import decode
-
-FROM_CENTRES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from networkx.utils import UnionFind
@@ -15,16 +16,17 @@ from copydetect.reports.findings import is_first
 
 _TOUCHING = 0.25  # of the smaller region: tiles of a collage overlap less, and two crops of one photo more
 _MOSTLY = 0.7  # of a photo: more than the largest tile of a collage
+Item = TypeVar("Item")
 
 
-def connected(pairs: Sequence[Pair], keys: Callable[[Pair], Iterable[Hashable]]) -> list[list[Pair]]:
-    """Groups the pairs that have a key in common, directly or through others."""
+def connected(items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
+    """Groups the items that have a key in common, directly or through others."""
     linked = UnionFind()
-    for pair in pairs:
-        linked.union(("pair", pair.id), *keys(pair))
+    for number, item in enumerate(items):
+        linked.union(("item", number), *keys(item))
     groups = defaultdict(list)
-    for pair in pairs:
-        groups[linked["pair", pair.id]].append(pair)
+    for number, item in enumerate(items):
+        groups[linked["item", number]].append(item)
     return list(groups.values())
 
 

@@ -7,8 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-from more_itertools import flatten, map_reduce, unique_everseen
-from networkx.utils import UnionFind
+from more_itertools import flatten, unique_everseen
 
 from copydetect.archive import Archive, Direction, MatchFilter, Pair, Record
 from copydetect.archive.values import CATALOGUE
@@ -43,10 +42,8 @@ class Outline:
         """The ring of most customers first, then of most claims. Also tells whether there are older pairs."""
         pairs = archive.matches.senders(LINKING, MOST_PAIRS + 1)
         sent = [own for pair in pairs[:MOST_PAIRS] if (own := [sender for sender in pair if sender.case_id])]
-        linked = UnionFind()
-        for senders in sent:
-            linked.union(*(key for sender in senders for key in (sender.case_id, sender.customer) if key))
-        rings = map_reduce(flatten(sent), lambda sender: linked[sender.case_id]).values()
+        groups = connected(sent, lambda senders: (key for one in senders for key in (one.case_id, one.customer) if key))
+        rings = (list(flatten(group)) for group in groups)
         outlines = [
             cls(own[0].record, len({one.customer for one in own} - {""}), {one.case_id or 0 for one in own})
             for own in rings
