@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from copydetect.decision import Judgement, Verdict
 from copydetect.photos.ids import id_key
 from copydetect.signals import Provenance, Signal, SignalKind
 
 if TYPE_CHECKING:
     from copydetect.archive.cases.values import CaseStep
     from copydetect.attachments import Part
-    from copydetect.decision import Judgement, Verdict
     from copydetect.embedding import Description
     from copydetect.photos import Claim
 
@@ -157,8 +157,9 @@ class Match:
 
 
 def verdict_of(matches: Sequence[Match], otherwise: Verdict) -> Verdict:
-    """A photo's verdict is that of its best flagged match."""
-    return next((match.judgement.verdict for match in matches if match.judgement.verdict.flagged), otherwise)
+    """A photo that copies any other is a copy, even if a second shot of its scene scores higher."""
+    found = {match.judgement.verdict for match in matches}
+    return next((verdict for verdict in (Verdict.COPY, Verdict.SAME_SCENE) if verdict in found), otherwise)
 
 
 @dataclass(frozen=True)

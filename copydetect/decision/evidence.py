@@ -11,6 +11,7 @@ from copydetect.decision.detail import CELLS, Maps
 from copydetect.decision.ink import ink_of
 from copydetect.decision.maps import LocalFeatures, pixel_maps, point_map
 from copydetect.decision.overlay import overlay, view_share
+from copydetect.decision.planes import planes
 from copydetect.decision.reading import Proofreader, reading
 from copydetect.decision.verdicts import Subject
 from copydetect.embedding.description import Pairing
@@ -87,6 +88,7 @@ def evidence_of(
         (maps["plane_inliers"] * (maps[COMMON] > 0)).sum() / (maps["plane_inliers"].sum() + 5)
     )
     features |= _transform(pair.swapped() if not canvas.a_is_inner else pair)
+    features |= planes(pair.a.pixels, pair.b.pixels, pool.matches, pool.pose.mirrored)
     features |= {"resolution": float(np.log(min(canvas.resolution, 1000) / 400)), "aligned": float(aligned)}
     return Evidence(match, maps, match.features | features)
 

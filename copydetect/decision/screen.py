@@ -1,4 +1,4 @@
-"""The cascade's first step: which candidates are worth matching, told from their similarities alone."""
+"""The cascade's first step: which candidates are worth matching, told from what the archive keeps of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,17 +11,22 @@ from copydetect.embedding.description import MUTED, Description, Pairing
 
 
 class Glance(NamedTuple):
+    """`landmarks` is how many the two views share, and None if either was stored without."""
+
     pairing: Pairing
     features: dict[str, float]
+    landmarks: int | None = None
+    paper: bool = False
 
 
 @dataclass(frozen=True)
 class Screen:
     """A logistic regression on a `Glance`. It belongs to the encoder, whose similarities it reads.
 
-    Under the log odds `cut` a pair of views is dropped, and under `likely` it is left to the cheapest matcher, unless
-    its similarity reaches `sure`. With fewer than `fewest` candidates there is little to save, and all are matched. A
-    candidate's second pair of views counts if it is within `close` of the first.
+    A pair of views is matched if its log odds reach `likely`. Any other is left to the cheapest matcher if it shares so
+    many `landmarks`, and else dropped. For a photo that was stored without them, the log odds `cut` take their place,
+    and the similarity `sure` counts as likely. With fewer than `fewest` candidates there is little to save, and all are
+    matched. A candidate's second pair of views counts if it is within `close` of the first.
     """
 
     weights: dict[str, float]
@@ -31,6 +36,7 @@ class Screen:
     likely: float = -2.0
     fewest: int = 6
     close: float = 0.12
+    landmarks: int = 4
 
     @classmethod
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
@@ -51,7 +57,7 @@ class Screen:
         for own in pairings:
             np.maximum.at(best, [pairing.view for pairing in own], [pairing.margin for pairing in own])
 
-        def glance(pairing: Pairing) -> Glance:
+        def glance(pairing: Pairing, other: Description, paper: bool) -> Glance:
             features = {
                 "similarity": pairing.similarity,
                 "margin": pairing.margin,
@@ -61,9 +67,9 @@ class Screen:
                 "framed": float(len(query.vectors) > 1),
                 "turned": float(pairing.turns > 0),
             }
-            return Glance(pairing, features)
+            return Glance(pairing, features, query.shared_landmarks(other, pairing, or_negative=True), paper)
 
-        def worth_trying(own: list[Pairing], other: Description) -> list[Pairing]:
+        def worth_trying(own: list[Pairing], other: Description) -> list[Glance]:
             # The locator cuts scraps from paperwork, which resemble any sheet's.
             paper = bool(query.signature and other.signature) and own[0].similarity > MUTED
             close = [one for one in own if one.margin > own[0].margin - self.close]
@@ -73,12 +79,12 @@ class Screen:
                 close.sort(key=lambda one: not _is_whole(one))
             elif paper:
                 close.insert(0 if two_parts else 1, whole)
-            return close[:2]
+            return [glance(pairing, other, paper) for pairing in close[:2]]
 
-        return [list(map(glance, worth_trying(*own))) for own in zip(pairings, candidates, strict=True)]
+        return [worth_trying(*own) for own in zip(pairings, candidates, strict=True)]
 
     def plans(self, glances: Sequence[Sequence[Glance]], own_photos: Sequence[bool], *, exhaustive: bool) -> list[Plan]:
-        """Retrieval's first choice is never dropped: for paperwork it goes by ink, which no similarity shows.
+        """Retrieval's first choice among paperwork is never dropped: it goes by ink, which no similarity shows.
 
         Nor are the customer's `own_photos`, which are listed however unlike they look.
         """
@@ -86,11 +92,15 @@ class Screen:
 
         def plan(rank: int, own: Sequence[Glance]) -> Plan:
             likely, unlikely = [], []
-            for pairing, features in own:
+            for pairing, features, shared, paper in own:
                 logit = self.logit(features)
-                if everything or logit >= max(self.likely, self.cut) or pairing.similarity >= self.sure:
+                if shared is None:
+                    sure, hopeful = pairing.similarity >= self.sure, logit >= self.cut or rank == 0
+                else:
+                    sure, hopeful = False, shared >= self.landmarks
+                if everything or sure or logit >= max(self.likely, self.cut):
                     likely.append(pairing)
-                elif logit >= self.cut or rank == 0 or own_photos[rank]:
+                elif hopeful or (paper and rank == 0) or own_photos[rank]:
                     unlikely.append(pairing)
             return Plan(likely, unlikely)
 

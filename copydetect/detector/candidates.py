@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from heapq import nlargest, nsmallest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from copydetect.archive import Archive, Candidate, Record
 from copydetect.archive.holders import Asker, Holder
 from copydetect.embedding import Description
+from copydetect.embedding.description import MUTED
 from copydetect.embedding.framing import lacks_photo, unframed
 from copydetect.embedding.spotting import Spotted, standing_out
 from copydetect.index import DEPTH, Index
@@ -27,6 +29,8 @@ _FORM_DEPTHS, _FORM_SHARE = (256, 2048), 1 / 16
 _SAME_INK = 0.5  # of the best agreement: with more, a sheet is likely one more copy
 # Places for the most similar photos that share a field with the claim, however many strangers are more similar.
 _BY_FIELD = {"order": 1, "customer": 3, "product": 1}
+# Of so many of the most similar, the one with the most landmarks in common gets a place, if those are at least this many.
+_REREAD, _LANDMARKS = 50, 6
 
 Ranked = tuple[float, Holder, Description]  # with its similarity
 
@@ -44,7 +48,8 @@ def find_candidates(
     """The most similar first, by the stored vectors and not the compressed ones. One record stands for each file.
 
     Paperwork is the exception: the sheets whose ink agrees best come before the rest, the best first. A few
-    places go to the photos of the claim's own order, customer and product, which leave the baseline as it is.
+    places go to the photos of the claim's own order, customer and product, which leave the baseline as it is, and one
+    to the photo that shares the most landmarks, as a close-up's or a second shot's source does.
     """
     found: dict[Holder, Description] = {}
     asked: set[int] = set()
@@ -68,7 +73,7 @@ def find_candidates(
         if not more or sum(min(len(family), ALIKE) for family in families) >= CANDIDATES:
             break
     inks = {id: ink for id, ink in _by_ink(index, query, found, fetch).items() if id.record not in skip}
-    related = _by_field(archive, encoder, query, asker, found, fetch, skip)
+    related = [*_by_landmarks(query, ranked), *_by_field(archive, encoder, query, asker, found, fetch, skip)]
     records = archive.holders.records({*inks, *related, *(id for family in families for _, id, _ in family)})
     read = _best_by_ink({id: ink for id, ink in inks.items() if id in records}, records)
     listed = list(dict.fromkeys([*read, *_best_by_embedding(families, records, asker)]))[:CANDIDATES]
@@ -85,6 +90,17 @@ def find_candidates(
     best += sorted(((query.similarity(muted[id]), id, muted[id]) for id in listed if id not in sheets), key=_order)
     candidates = tuple(Candidate(records[id], similarity, other) for similarity, id, other in best)
     return Shortlist(replace(query, page=None), candidates)
+
+
+def _by_landmarks(query: Description, ranked: list[Ranked]) -> list[Holder]:
+    """Among paperwork the ink decides, as all sheets of a form share their landmarks."""
+    shared = {
+        id: query.shared_landmarks(other, pairings[0]) or 0
+        for _, id, other in nsmallest(_REREAD * (len(ranked) > CANDIDATES), ranked, key=_order)
+        if not (query.signature and other.signature) and (pairings := query.pairings(other))
+        if pairings[0].similarity > MUTED
+    }
+    return [id for id in nlargest(1, shared, key=shared.__getitem__) if shared[id] >= _LANDMARKS]
 
 
 def _by_field(

@@ -52,7 +52,7 @@ def archived_job(runtime: Runtime, release: Release, standing: Standing) -> Job 
     pictures = archived_pictures(runtime, record)
     try:
         for picture in pictures:
-            [picture.description] = release.describe([picture.pixels()], True)
+            [picture.description] = release.describe([picture.pixels()], True, findable=False)
     except LOST:
         return None
     return Job(Entry(record.name, b"", record.claim), record.file, pictures, standing=standing)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from copydetect.embedding.landmarks import STORED, Landmarks
 from copydetect.embedding.signature import Signature
 from copydetect.embedding.spotting import Page
 
@@ -24,6 +25,9 @@ _STORED = np.dtype([("quad", "<f4", (4, 2)), ("vector", "<f2", (DIMENSION,))])
 _SIGNED = b"ink\xff"
 # Begins a description with parts. Then come their number, in one byte, their vectors, and the rest as it is without.
 _PARTED = b"cut\xff"
+# Begins a description with landmarks. Then come the number of views and each one's count, in a byte each, the
+# landmarks, and the rest as it is without.
+_MARKED = b"pin\xff"
 _NO_PARTS = np.zeros((0, DIMENSION), np.float32)
 
 
@@ -58,7 +62,8 @@ class Description:
     photo that has met no archive. `parts` is (P, DIMENSION): the whole picture is as similar as its most similar part.
 
     Paperwork has a `signature`, unless it was stored without one. As a query it also has its `page`, on which others'
-    signatures are spotted. A query's last `unstored` views are only searched with.
+    signatures are spotted. A query's last `unstored` views are only searched with. Each view has its `landmarks`,
+    unless the picture was stored without them.
     """
 
     quads: np.ndarray = field(repr=False)
@@ -70,6 +75,7 @@ class Description:
     page: Page | None = field(default=None, repr=False)
     unstored: int = 0
     parts: np.ndarray = field(default_factory=_NO_PARTS.copy, repr=False)
+    landmarks: tuple[Landmarks, ...] = field(default=(), repr=False)
 
     @property
     def indexed(self) -> np.ndarray:
@@ -112,6 +118,11 @@ class Description:
             float((self._scores(other).max(1) - self.baseline).max()) if self.sufficient and other.sufficient else -1.0
         )
 
+    def shared_landmarks(self, other: "Description", pairing: Pairing, *, or_negative: bool = False) -> int | None:
+        if not (self.landmarks and other.landmarks):
+            return None
+        return self.landmarks[pairing.view].shared(other.landmarks[pairing.other_view], or_negative=or_negative)
+
     def _scores(self, other: "Description") -> np.ndarray:
         """(views, turns, the other's views)."""
         scores = self.probes @ other.vectors.T
@@ -125,13 +136,21 @@ class Description:
         stored = np.empty(views, _STORED)
         stored["quad"], stored["vector"] = self.quads[:views], self.vectors[:views]
         parts = _PARTED + bytes([len(self.parts)]) + self.parts.astype("<f2").tobytes() if len(self.parts) else b""
+        marks = [one.stored for one in self.landmarks[:views]]
+        marked = _MARKED + bytes([views, *map(len, marks)]) + np.concatenate(marks).tobytes() if marks else b""
         if not self.signature:
-            return parts + stored.tobytes()
-        return parts + _SIGNED + bytes([views]) + stored.tobytes() + self.signature.to_bytes()
+            return marked + parts + stored.tobytes()
+        return marked + parts + _SIGNED + bytes([views]) + stored.tobytes() + self.signature.to_bytes()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        signature, parts = None, _NO_PARTS
+        signature, parts, landmarks = None, _NO_PARTS, []
+        if data[: len(_MARKED)] == _MARKED:
+            start = len(_MARKED) + 1 + data[len(_MARKED)]
+            for count in data[len(_MARKED) + 1 : start]:
+                landmarks.append(Landmarks(np.frombuffer(data, STORED, count, start)))
+                start += count * STORED.itemsize
+            data = data[start:]
         if data[: len(_PARTED)] == _PARTED:
             start = len(_PARTED) + 1
             halves = np.frombuffer(data, "<f2", data[start - 1] * DIMENSION, start)
@@ -142,6 +161,5 @@ class Description:
             data, signature = data[start:end], Signature.from_bytes(data[end:])
         stored = np.frombuffer(data, _STORED)
         vectors = stored["vector"].astype(np.float32)
-        return cls(
-            stored["quad"].copy(), vectors, as_probes(vectors), len(stored) > 0, signature=signature, parts=parts
-        )
+        found = cls(stored["quad"].copy(), vectors, as_probes(vectors), len(stored) > 0)
+        return replace(found, signature=signature, parts=parts, landmarks=tuple(landmarks))

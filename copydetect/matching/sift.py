@@ -5,15 +5,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from copydetect.embedding.landmarks import INVERTED, MIRRORED
 from copydetect.locator.quads import project
 from copydetect.matching.interface import Matcher, Pose, Size
 
 _KEYPOINTS = 1000
 _RATIO = 0.85
-# A descriptor is 4 rows × 4 columns × 8 directions about its keypoint's axis. A mirror reverses rows and directions.
-_MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
-# In a colour negative every gradient and the axis turn half round: the directions stay, and the cells swap over.
-_INVERTED = np.arange(128).reshape(4, 4, 8)[::-1, ::-1].ravel()
 
 
 class Keypoints(NamedTuple):
@@ -46,8 +43,8 @@ class Sift(Matcher[Keypoints]):
         return a.points[kept], b.points[nearest[kept]]
 
     def posed(self, features: Keypoints, pose: Pose, size: Size) -> Keypoints:
-        descriptors = features.descriptors[:, _MIRRORED] if pose.mirrored else features.descriptors
+        descriptors = features.descriptors[:, MIRRORED] if pose.mirrored else features.descriptors
         return Keypoints(project(pose.matrix(size), features.points), descriptors)
 
     def inverted(self, features: Keypoints) -> Keypoints:
-        return Keypoints(features.points, features.descriptors[:, _INVERTED])
+        return Keypoints(features.points, features.descriptors[:, INVERTED])

@@ -12,6 +12,7 @@ import torch
 from copydetect import layout
 from copydetect.devices import choose_device
 from copydetect.embedding.description import TURNS, Description, as_probes
+from copydetect.embedding.landmarks import Landmarks
 from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.embedding.normalisation import Normalisation
 from copydetect.embedding.paper import Paper
@@ -95,7 +96,8 @@ class Encoder:
         parts = settings.get("parts", ())  # an encoder of format 1 has none
         return cls(Networks.load(folder), normalisation, choose_device(device), settings["id"], parts)
 
-    def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
+    def describe(self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True) -> list[Description]:
+        """Only a picture that is to be `findable` needs the vectors of its parts."""
         assert self.normalisation is not None
         turns = TURNS if query else 1
         seen = [self._see(photo, query) for photo in photos]
@@ -108,7 +110,8 @@ class Encoder:
                 vectors=found[::turns].copy(),
                 probes=as_probes(found),
                 sufficient=len(found) > 0,
-                parts=self._parts_of(photo) if len(found) else found,
+                parts=self._parts_of(photo) if len(found) and findable else found[:0],
+                landmarks=tuple(Landmarks.of(photo.pixels, quad) for quad in own.quads),
                 **own._asdict(),
             )
             for photo, own, found in zip(photos, seen, vectors, strict=False)

@@ -78,8 +78,8 @@ class Release:
     def ensemble(self, names: Sequence[str]) -> EnsembleMatch:
         return self._examiner(names).ensemble
 
-    def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
-        return self.encoder.describe(photos, query)
+    def describe(self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True) -> list[Description]:
+        return self.encoder.describe(photos, query, findable=findable)
 
     def judge(
         self,

@@ -24,11 +24,11 @@ class _Alone(Description):
 class PlainCosine(Encoder):
     """With no whitening, no background set and no baseline."""
 
-    def describe(self, photos: Sequence[Photo], query: bool = False) -> list[Description]:
+    def describe(self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True) -> list[Description]:
         fitted = self.normalisation
         assert fitted
         self.normalisation = replace(fitted, mean=0 * fitted.mean, whitening=np.eye(len(fitted.mean)), charge=0)
         return [
-            _Alone(one.quads, one.vectors, one.probes, one.sufficient, parts=one.parts)
-            for one in super().describe(photos, query)
+            _Alone(one.quads, one.vectors, one.probes, one.sufficient, parts=one.parts, landmarks=one.landmarks)
+            for one in super().describe(photos, query, findable=findable)
         ]

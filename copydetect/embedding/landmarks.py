@@ -1,0 +1,96 @@
+"""A view's strongest SIFT keypoints in 4 KB, which the archive keeps beside its vector.
+
+They tell whether two views share a patch, in a third of a millisecond and without either's pixels.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from copydetect.embedding.restore import stretched
+from copydetect.locator.quads import sides, straighten
+
+# A descriptor is 4 rows × 4 columns × 8 directions about its keypoint's axis. A mirror reverses rows and directions.
+MIRRORED = np.arange(128).reshape(4, 4, 8)[::-1, :, -np.arange(8)].ravel()
+# In a colour negative every gradient and the axis turn half round: the directions stay, and the cells swap over.
+INVERTED = np.arange(128).reshape(4, 4, 8)[::-1, ::-1].ravel()
+
+MOST = 200
+# Lengths are in 255ths of the view's longer side, and `size` is their logarithm. The angle is in 256ths of a turn.
+STORED = np.dtype([("place", "u1", 2), ("size", "u1"), ("angle", "u1"), ("bits", "u1", 16)])
+_SIDE, _LONGEST = 180, 400  # pixels: of a square as large as the view, and of a long view's length
+_SIZE_STEPS = 32
+_ALIKE = 56  # of 128: bits that agree less those that differ
+# Two matches bear each other out if they turn and scale alike, lie where that says, and are not one spot twice.
+_OTHER_TURN, _OTHER_PLACE, _APART = 0.5, 0.25, 3
+
+
+class _Unpacked(NamedTuple):
+    """`places` and `axes` are complex, so that a product turns and scales. `signs` is float32 (N, 128) of ±1."""
+
+    places: np.ndarray
+    axes: np.ndarray
+    signs: np.ndarray
+
+    def mirrored(self) -> "_Unpacked":
+        return _Unpacked(-self.places.conj(), -self.axes.conj(), self.signs[:, MIRRORED])
+
+    def inverted(self) -> "_Unpacked":
+        return _Unpacked(self.places, -self.axes, self.signs[:, INVERTED])
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    stored: np.ndarray
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, quad: np.ndarray) -> Self:
+        """Of a unit quad in uint8 (H, W, 3)."""
+        outline = quad * pixels.shape[1::-1]
+        extent = np.array(sides(outline))
+        width, height = np.ceil(extent * min(_SIDE / extent.prod() ** 0.5, _LONGEST / extent.max())).astype(int)
+        grey = cv2.cvtColor(stretched(straighten(pixels, outline, (width, height))), cv2.COLOR_RGB2GRAY)
+        detector = cv2.SIFT.create(MOST, contrastThreshold=0.01, enable_precise_upscale=True)
+        found, descriptors = detector.detectAndCompute(grey, None)
+        stored, scale = np.zeros(min(len(found), MOST), STORED), 255 / max(width, height)
+        if found := found[:MOST]:  # ties may bring a few more
+            stored["place"] = np.round([np.multiply(one.pt, scale) for one in found])
+            stored["size"] = np.clip(np.log([one.size * scale for one in found]) * _SIZE_STEPS, 0, 255).round()
+            stored["angle"] = np.round([one.angle * 256 / 360 for one in found]) % 256
+            stored["bits"] = np.packbits((descriptors > np.median(descriptors, 1, keepdims=True))[:MOST], 1)
+        return cls(stored)
+
+    def shared(self, other: "Landmarks", *, or_negative: bool = False) -> int:
+        """How many matches bear out the best one, plain or mirrored. Chance seldom gives four."""
+        if not (len(self.stored) and len(other.stored)):
+            return 0
+        theirs = other._unpacked()
+        return max(_support(pose, theirs) for pose in self._poses[: 4 if or_negative else 2])
+
+    @cached_property
+    def _poses(self) -> tuple[_Unpacked, ...]:
+        plain = self._unpacked()
+        return plain, plain.mirrored(), plain.inverted(), plain.inverted().mirrored()
+
+    def _unpacked(self) -> _Unpacked:
+        stored = self.stored
+        places = stored["place"].astype(np.float32).view(np.complex64)[:, 0]
+        axes = np.exp(stored["size"] / _SIZE_STEPS + stored["angle"] * (2j * np.pi / 256)).astype(np.complex64)
+        return _Unpacked(places, axes, np.unpackbits(stored["bits"], 1) * np.float32(2) - 1)
+
+
+def _support(a: _Unpacked, b: _Unpacked) -> int:
+    likeness = a.signs @ b.signs.T
+    nearest = likeness.argmax(1)
+    best = likeness[np.arange(len(nearest)), nearest]
+    if not (kept := (best >= likeness.max(0)[nearest]) & (best > _ALIKE)).any():
+        return 0
+    here, there, turns = a.places[kept], b.places[nearest[kept]], b.axes[nearest[kept]] / a.axes[kept]
+    moved, between = there - there[:, None], (turns + turns[:, None]) / 2
+    apart = np.abs(moved)
+    alike = np.abs(turns - turns[:, None]) < _OTHER_TURN * np.abs(between)
+    placed = np.abs(moved - between * (here - here[:, None])) < _OTHER_PLACE * apart
+    return int((alike & placed & (apart > _APART)).sum(1).max())
