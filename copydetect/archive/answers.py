@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -208,8 +207,7 @@ def _answers(connection: sa.Connection, which: sa.ColumnElement[bool]) -> dict[i
         record, found = askers[row.id], heeded(told[row.id])
         decided = tuple(outcomes.get(row.id, ()))
         # Not the stored verdict: the photo that it matched may have been forgotten, before anyone had decided.
-        verdict = verdict_of(found, Verdict.INSUFFICIENT if row.verdict == Verdict.INSUFFICIENT else Verdict.DISTINCT)
-        ranked = [(found[0].judgement.score if verdict.flagged else -1.0, verdict)]
-        _, verdict = max(ranked + [(pair.score, pair.verdict) for pair in decided if pair.told], key=itemgetter(0))
+        otherwise = Verdict.INSUFFICIENT if row.verdict == Verdict.INSUFFICIENT else Verdict.DISTINCT
+        verdict = verdict_of(found, otherwise, decided)
         answers[row.id] = replace(_answer(record, (), verdict, row.release), matches=found, settled=decided)
     return answers

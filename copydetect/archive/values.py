@@ -156,9 +156,9 @@ class Match:
         return self.judgement.verdict != "unreadable"
 
 
-def verdict_of(matches: Sequence[Match], otherwise: Verdict) -> Verdict:
+def verdict_of(matches: Sequence[Match], otherwise: Verdict, settled: Sequence[Settled] = ()) -> Verdict:
     """A photo that copies any other is a copy, even if a second shot of its scene scores higher."""
-    found = {match.judgement.verdict for match in matches}
+    found = {match.judgement.verdict for match in matches} | {pair.verdict for pair in settled if pair.told}
     return next((verdict for verdict in (Verdict.COPY, Verdict.SAME_SCENE) if verdict in found), otherwise)
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum
 import torch
 from torch import nn
 
+from copydetect.decision.evidence import COMMON, COMMON_SHARE
 from copydetect.embedding.resnet import ResNet18
 
 
@@ -22,6 +23,7 @@ class Kind(StrEnum):
 
 
 REUSE = 2  # so many of the kinds
+_WIDTHS = [96, 48]  # of what each reader hands to the last layer
 
 
 def reuse_odds(logits: torch.Tensor) -> torch.Tensor:
@@ -61,7 +63,11 @@ class PatchNetwork(nn.Module):
 
 
 class PairNetwork(nn.Module):
-    """Reads the maps and the features of these names. The features also tell it how to read each cell of the maps."""
+    """Two readers of the maps and the features of these names. They learn apart, so they seldom err together.
+
+    The first reads the maps, and the features tell it how to read each cell. The second reads the features alone, which
+    say too little of how the goods look for it to learn any by heart. `head` adds up what the two say.
+    """
 
     centre: torch.Tensor
     scale: torch.Tensor
@@ -81,22 +87,52 @@ class PairNetwork(nn.Module):
                 nn.Sequential(_block(64, 64, 2, 2), _block(64, 64, 3)),
             ]
         )
-        self.hidden = nn.Sequential(nn.Dropout(0.15), nn.Linear(64 + 2 * (40 + 64 + 64), 96), nn.ReLU())
-        self.head = nn.Linear(96, len(Kind))
+        self.hidden = nn.Sequential(nn.Dropout(0.15), nn.Linear(64 + 2 * (40 + 64 + 64), _WIDTHS[0]), nn.ReLU())
+        self.figures = nn.Sequential(
+            nn.Linear(len(features), 256), nn.ReLU(), nn.Dropout(0.2), nn.Linear(256, _WIDTHS[1]), nn.ReLU()
+        )
+        self.head = nn.Linear(sum(_WIDTHS), len(Kind))
 
     def describe(self, maps: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
-        """(N, maps, CELLS, CELLS) and (N, features) to the (N, 96) that `head` reads.
+        """(N, maps, CELLS, CELLS) and (N, features) to the rows that `head` reads.
 
-        Once trained, it takes the mean over four poses of the maps, which steadies a doubtful pair's score.
+        Once trained, it reads what looks like a second shot without the archive's other photos. Further shots of that
+        scene match where this one does, so they would pass for a design that many share, and hide each other.
         """
-        if self.training:
-            return self._describe(maps, features)
-        poses = torch.cat([maps, maps.flip(2, 3), maps.mT, maps.mT.flip(2, 3)])
-        poses = poses.contiguous(memory_format=torch.channels_last)
-        return self._describe(poses, features.repeat(4, 1)).unflatten(0, (4, -1)).mean(0)
+        described = self._describe(maps, features)
+        if self.training or not maps[:, self.maps.index(COMMON)].any():
+            return described
+        maps, features = maps.clone(), features.clone()
+        maps[:, self.maps.index(COMMON)] = features[:, self.features.index(COMMON_SHARE)] = 0
+        alone = self._describe(maps, features)
+        is_shot = self.head(alone).argmax(1, keepdim=True) == list(Kind).index(Kind.SAME_SCENE)
+        return torch.where(is_shot, alone, described)
 
     def _describe(self, maps: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
-        standard = ((features - self.centre) / self.scale).clamp(-6, 6)
+        """The mean over four poses of the maps steadies a doubtful pair's score."""
+        standard = self.standard(features)
+        if self.training:
+            seen = self._read_maps(maps, standard)
+        else:
+            poses = torch.cat([maps, maps.flip(2, 3), maps.mT, maps.mT.flip(2, 3)])
+            poses = poses.contiguous(memory_format=torch.channels_last)
+            seen = self._read_maps(poses, standard.repeat(4, 1)).unflatten(0, (4, -1)).mean(0)
+        return torch.cat([seen, self.figures(standard)], 1)
+
+    def standard(self, features: torch.Tensor) -> torch.Tensor:
+        return ((features - self.centre) / self.scale).clamp(-6, 6)
+
+    @property
+    def heads(self) -> tuple[torch.Tensor, ...]:
+        """Each reader's part of the last layer's weights."""
+        return self.head.weight.split(_WIDTHS, 1)
+
+    def opinions(self, described: torch.Tensor) -> torch.Tensor:
+        """(2, N, kinds): each reader's part of the logits. The bias is the first's."""
+        (by_maps, by_figures), (first, second) = described.split(_WIDTHS, 1), self.heads
+        return torch.stack([by_maps @ first.T + self.head.bias, by_figures @ second.T])
+
+    def _read_maps(self, maps: torch.Tensor, standard: torch.Tensor) -> torch.Tensor:
         summary = self.summary(torch.cat([standard, maps.mean((2, 3))], 1))
         cells = (self.cells(maps) + self.context(summary)[:, :, None, None]).relu_()
         pooled = [summary]

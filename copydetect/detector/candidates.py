@@ -29,7 +29,7 @@ _FORM_DEPTHS, _FORM_SHARE = (256, 2048), 1 / 16
 _SAME_INK = 0.5  # of the best agreement: with more, a sheet is likely one more copy
 # Places for the most similar photos that share a field with the claim, however many strangers are more similar.
 _BY_FIELD = {"order": 1, "customer": 3, "product": 1}
-# Of so many of the most similar, the one with the most landmarks in common gets a place, if those are at least this many.
+# Of so many of the most similar, the one that shares the most landmarks gets a place, if those are at least this many.
 _REREAD, _LANDMARKS = 50, 6
 
 Ranked = tuple[float, Holder, Description]  # with its similarity

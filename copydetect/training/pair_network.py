@@ -15,6 +15,8 @@ from copydetect.training.loop import Log, Schedule, Team, optimise
 
 CaseBatch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # maps, features, and the kinds that each label allows
 _BATCH, _LEARNING_RATE = 64, 3e-3
+_NOISE = 0.15  # of each feature's spread
+_FIGURE_STEPS, _FIGURE_BATCH = 6000, 128
 # Of the weights' squared distance from the champion's, against a sum of losses: a few dozen cases move them little.
 _KEEPING = 3.0
 
@@ -54,7 +56,7 @@ class CaseBatches(torch.utils.data.Dataset[CaseBatch]):
         maps = maps.roll(rng.integers(-1, 2, 2).tolist(), (2, 3))
         # Real cameras differ from simulated ones: no verdict may rest on a small difference of level.
         maps = maps + torch.from_numpy(rng.normal(0, 0.04, (*maps.shape[:2], 1, 1))).float()
-        features = features + torch.from_numpy(rng.normal(0, 0.15, features.shape)).float() * network.scale.cpu()
+        features = features + torch.from_numpy(rng.normal(0, _NOISE, features.shape)).float() * network.scale.cpu()
         return maps, features, allowed
 
 
@@ -69,10 +71,12 @@ def fresh_network(cases: Sequence[TrainingCase]) -> PairNetwork:
 def train_network(
     network: PairNetwork, cases: Sequence[TrainingCase], steps: int, checkpoint: Path, team: Team, log: Log
 ) -> PairNetwork:
-    def terms(network: nn.Module, batch: CaseBatch) -> dict[str, torch.Tensor]:
+    """Its reader of maps, in one process."""
+
+    def terms(_: nn.Module, batch: CaseBatch) -> dict[str, torch.Tensor]:
         maps, features, allowed = (part.to(team.device) for part in batch)
-        logits = network(maps.contiguous(memory_format=torch.channels_last), features).float()
-        return {"pair_loss": losses(logits, allowed).mean()}
+        hidden = network.describe(maps.contiguous(memory_format=torch.channels_last), features)
+        return {"pair_loss": losses(network.opinions(hidden)[0].float(), allowed).mean()}
 
     optimise(
         network,
@@ -83,6 +87,47 @@ def train_network(
         log,
     )
     return network.cpu()
+
+
+def train_figures(network: PairNetwork, cases: Sequence[TrainingCase], steps: int = _FIGURE_STEPS) -> None:
+    """Its reader of the features alone, which takes seconds."""
+    torch.manual_seed(0)
+    parts = [as_batch(cases[first : first + _BATCH], network)[1:] for first in range(0, len(cases), _BATCH)]
+    features, allowed = map(torch.cat, zip(*parts, strict=True))
+    alone = features.clone()
+    alone[:, network.features.index(COMMON_SHARE)] = 0
+    standard = network.standard(torch.cat([features, alone]))
+    head = nn.Linear(network.heads[1].shape[1], len(Kind), bias=False)
+    reader = nn.Sequential(network.figures, head).requires_grad_().train()
+    optimiser = torch.optim.AdamW(reader.parameters(), _LEARNING_RATE, weight_decay=0.3, fused=True)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(1, 1.5 * (1 - step / steps))
+        drawn = torch.randint(len(standard), (_FIGURE_BATCH,))
+        noisy = standard[drawn] + _NOISE * torch.randn(_FIGURE_BATCH, standard.shape[1])
+        optimiser.zero_grad()
+        losses(reader(noisy), allowed[drawn % len(cases)]).mean().backward()
+        optimiser.step()
+    reader.eval()
+    with torch.no_grad():
+        network.heads[1].copy_(head.weight)
+
+
+def weigh_readers(network: PairNetwork, hidden: torch.Tensor, allowed: torch.Tensor) -> list[float]:
+    """Scales each reader's say by how far held-out cases bear it out, and returns the two factors."""
+    opinions, logs = network.opinions(hidden).detach(), torch.full((2, 1, 1), -1.0, requires_grad=True)
+    optimiser = torch.optim.LBFGS([logs], max_iter=40, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        (mean := losses((logs.exp() * opinions).sum(0), allowed).mean()).backward()
+        return mean
+
+    optimiser.step(loss)
+    factors = logs.detach().exp().flatten().tolist()
+    with torch.no_grad():
+        for weights, factor in zip((network.head.bias, *network.heads), (factors[0], *factors), strict=True):
+            weights.mul_(factor)
+    return factors
 
 
 @torch.no_grad()

@@ -26,7 +26,7 @@ from copydetect.training.cases import TrainingCase, best_honest_odds
 from copydetect.training.families import Studio
 from copydetect.training.fitting import FitReport, write_release
 from copydetect.training.loop import join_team
-from copydetect.training.pair_network import described, fresh_network, train_network
+from copydetect.training.pair_network import described, fresh_network, train_figures, train_network, weigh_readers
 from copydetect.training.proofreader import drawn_patches, train_proofreader
 from pipelines.starter.gathering import Gatherer, TaggedCase, gathered
 from pipelines.starter.material import Material
@@ -38,22 +38,22 @@ _UNSEEN, _SAME_INK = 0.12, 0.9  # of `agreement.strength`, and of the ink's medi
 _TIMES_AS_COMMON = {Kind.SAME_FORM: 8, Kind.SAME_PRODUCT: 2}
 
 
-def training_cases(rows: Sequence[TaggedCase]) -> list[TrainingCase]:
-    """Real pairs and hard ones are few, and count twice.
+def is_seen(case: TrainingCase) -> bool:
+    """Whether the pair shows its truth.
 
-    Pairs whose truth can't be seen are left out. A copy that doesn't agree with its source would teach that heavy edits
-    alone speak for reuse, and a sheet whose details were cut off that no copy of a sheet is certain.
+    A copy that doesn't agree with its source would teach that heavy edits alone speak for reuse, and a sheet whose
+    details were cut off that no copy of a sheet is certain.
     """
+    found = dict(zip(case.names[1], case.features.tolist(), strict=True))
+    legible = found["ink_0.5"] > _SAME_INK and found["resolution"] > 0
+    unseen = {Kind.COPY: strength(found) < _UNSEEN, Kind.SAME_FORM: legible and not found[READING[0]]}
+    return not any(hidden and case.label == {kind} for kind, hidden in unseen.items())
 
-    def times(row: TaggedCase) -> int:
-        found = dict(zip(row.case.names[1], row.case.features.tolist(), strict=True))
-        legible = found["ink_0.5"] > _SAME_INK and found["resolution"] > 0
-        unseen = {Kind.COPY: strength(found) < _UNSEEN, Kind.SAME_FORM: legible and not found[READING[0]]}
-        if row.held_out or any(hidden and row.case.label == {kind} for kind, hidden in unseen.items()):
-            return 0
-        return 1 + row.kind.startswith(("real", "hard", "paired"))
 
-    return [row.case for row in rows for _ in range(times(row))]
+def training_cases(rows: Sequence[TaggedCase]) -> list[TrainingCase]:
+    """Real pairs and hard ones are few, and count twice."""
+    rows = [row for row in rows if not row.held_out and is_seen(row.case)]
+    return [row.case for row in rows for _ in range(1 + row.kind.startswith(("real", "hard", "paired")))]
 
 
 def proofreader(material: Material, work: Path) -> PatchNetwork:
@@ -69,11 +69,15 @@ def fitted(rows: Sequence[TaggedCase], steps: int, flag_share: float, checkpoint
         network = train_network(
             fresh_network(cases), cases, steps, checkpoint, team, lambda step, _: bar.update(step + 1 - bar.n)
         )
+    train_figures(network, cases)
     return calibrated(network, [row for row in rows if row.held_out], flag_share)
 
 
 def calibrated(network: PairNetwork, held: Sequence[TaggedCase], flag_share: float) -> Mde:
     """Prints how each held-out kind fares."""
+    hidden, allowed = described(network, [row.case for row in held])
+    seen = torch.tensor([is_seen(row.case) for row in held])
+    print("The readers count {:.2f} and {:.2f}.".format(*weigh_readers(network, hidden[seen], allowed[seen])))
     with torch.no_grad():
         network.head.bias.add_(torch.tensor([_TIMES_AS_COMMON.get(kind, 1) for kind in Kind]).log())
         logits = network.head(described(network, [row.case for row in held])[0])

@@ -54,6 +54,7 @@ class Gatherer(NamedTuple):
             **{f"paired-{n}": partial(self._paired, 6000 + n, held_out=False) for n in range(_PAIRED_TRIALS)},
             **{f"paired-held-out-{n}": partial(self._paired, 7000 + n, held_out=True) for n in range(_PAIRED_HELD_OUT)},
             **{f"honest-{n}": partial(self.honest, 2000 + n) for n in range(_ARCHIVES)},
+            "crowded": self.crowded,
             **{f"look-alikes-{n}": partial(self._look_alikes, n) for n in range(_LOOK_ALIKE_PARTS)},
             **{f"archived-pairs-{n}": partial(self._archived_pairs, n) for n in range(2 * _PAIR_PARTS)},
             **{f"worn-{n}": partial(self._worn_look_alikes, n) for n in range(_WORN_PARTS)},
@@ -65,6 +66,15 @@ class Gatherer(NamedTuple):
         samples = (one for one in draw_trial(corpus, _ARCHIVE, seed, {}, props) if one.honest or not one.query)
         for case in gather(run_trial(self.encoder, samples), self.verifier.screen, self.examiner):
             yield TaggedCase(case, "honest photo", held_out=True)
+
+    def crowded(self) -> Iterator[TaggedCase]:
+        """Each honest photo among all that its customer or its shelf gave, where a trial takes a few of each."""
+        claims = self.material.claims(held_out=True)
+        samples = (
+            Sample(read(one.path), origin_of(one), asks, honest=asks) for asks in (False, True) for one in claims
+        )
+        for case in gather(run_trial(self.encoder, samples), self.verifier.screen, self.examiner):
+            yield TaggedCase(case, "honest photo, crowded", held_out=True)
 
     def _trial(self, seed: int, *, held_out: bool, hard: bool = False) -> Iterator[TaggedCase]:
         """A `hard` trial has few plain queries, and a larger archive in which to find look-alikes."""

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from copydetect.augment.sample import draw_scene
+from copydetect.decision.evidence import COMMON, COMMON_SHARE
 from copydetect.decision.fields import FieldModel
 from copydetect.decision.judge import examine_alone
 from copydetect.decision.mde import Calibration
@@ -83,6 +84,18 @@ def cases(starter):
 def odds_of(verifier, cases):
     network = verifier.mde.network
     return reuse_odds(network.head(described(network, cases)[0])).tolist()
+
+
+def test_further_shots_of_a_scene_dont_hide_a_second_shot_but_still_bear_on_a_copy(starter, cases):
+    def among_others(case):
+        (names, figures), maps, features = case.names, case.maps.copy(), case.features.copy()
+        maps[names.index(COMMON)], features[figures.index(COMMON_SHARE)] = maps[names.index("plane_inliers")], 0.95
+        return replace(case, maps=maps, features=features)
+
+    (copy, _, shot), (copy_among, _, shot_among) = (
+        odds_of(starter.verifier, own) for own in (cases, [among_others(case) for case in cases])
+    )
+    assert shot_among == pytest.approx(shot, abs=1e-3) and abs(copy_among - copy) > 0.1
 
 
 def test_a_small_trial_barely_moves_the_champion_and_reviews_do_but_not_its_threshold(starter, cases):

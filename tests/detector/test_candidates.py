@@ -1,6 +1,7 @@
 """The places that a claim's fields earn, among made-up vectors."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,11 +10,13 @@ import sqlalchemy as sa
 from copydetect.archive import Archive
 from copydetect.archive.holders import LATEST, Asker
 from copydetect.archive.records import Arrival
+from copydetect.augment.sample import draw_scene
 from copydetect.detector import Detector
 from copydetect.detector.candidates import CANDIDATES, find_candidates
 from copydetect.detector.follower import Follower
 from copydetect.embedding import DIMENSION, Description
 from copydetect.embedding.description import as_probes
+from copydetect.embedding.landmarks import Landmarks
 from copydetect.locator.quads import UNIT
 from copydetect.photos import Claim, Entry
 
@@ -70,6 +73,25 @@ def test_the_order_customer_and_product_get_places_for_their_most_similar_photos
     fields = {"customer": "eva@example.com", "order": "O1", "product": "mug"}
     assert shop.listed(**fields) == ["source", "eva 0", "eva 1", "eva 2", "order 0", "mug 0"]
     assert shop.shortlist(**fields).query.baseline == shop.shortlist().query.baseline
+
+
+def test_a_less_similar_photo_gets_a_place_by_its_landmarks_and_only_if_they_are_many(shop):
+    def marked(likeness, name, pixels):
+        digest, plain = described(likeness, name)
+        return digest, replace(plain, landmarks=(Landmarks.of(pixels, UNIT),))
+
+    def listed(pixels):
+        index, (digest, query) = shop.follower.at(shop.archive.changes.head().change), marked(1, "query", pixels)
+        found = find_candidates(shop.archive, index, "encoder", query, Asker("key", digest, "new")).candidates
+        return [one.record.name for one in found if not one.record.name.startswith("alike")]
+
+    scenes = [draw_scene(number, (512, 384), product=number, floor=number) for number in range(3)]
+    shop.add((f"alike and nearer {n}" for n in range(12)), 0.5)
+    for number in range(2):
+        digest, description = marked(0.4, name := f"scene {number}", scenes[number])
+        arrival = Arrival(Entry(name, b"", Claim(name)), digest, (9, 9), description)
+        shop.archive.records.add([arrival], "encoder", owner="", to_check=False)
+    assert (listed(scenes[1][100:300, 120:400].copy()), listed(scenes[2])) == (["scene 1"], [])
 
 
 def test_the_claims_own_photos_later_ones_and_lost_ones_get_no_place(shop):

@@ -68,7 +68,9 @@ def test_a_restart_loads_the_shard_and_neither_adding_nor_forgetting_rewrites_it
     [file] = grown.var.rglob("*.faiss")
     before, described = file.read_bytes(), []
     describe = Encoder.describe
-    monkeypatch.setattr(Encoder, "describe", lambda *given, **how: described.extend(given[1]) or describe(*given, **how))
+    monkeypatch.setattr(
+        Encoder, "describe", lambda *given, **how: described.extend(given[1]) or describe(*given, **how)
+    )
     with Detector.open(grown) as detector:
         assert nearest(detector, entry("copy", 0, crop=20))[0] == "source"
         assert len(described) == 1

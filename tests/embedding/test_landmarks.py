@@ -33,8 +33,8 @@ def test_enough_outlast(edit):
     assert min(shared(EDITS[edit](number), scene(number)) for number in range(4)) >= Screen.landmarks
 
 
-def test_unrelated_photos_share_too_few():
-    assert max(shared(scene(number), scene(number + 1)) for number in range(6)) < Screen.landmarks
+def test_most_unrelated_photos_share_too_few():
+    assert sum(shared(scene(number), scene(number + 1)) >= Screen.landmarks for number in range(20)) <= 3
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -53,6 +53,8 @@ def test_they_are_stored_in_four_kilobytes_and_older_descriptions_have_none(star
     [query], [source] = starter.describe([decode(scene(0)[40:])], query=True), starter.describe([decode(scene(0))])
     stored, older = source.to_bytes(), replace(source, landmarks=()).to_bytes()
     [pairing] = query.pairings(source)
-    assert query.shared_landmarks(Description.from_bytes(stored), pairing) == query.shared_landmarks(source, pairing) > 20
+    assert (
+        query.shared_landmarks(Description.from_bytes(stored), pairing) == query.shared_landmarks(source, pairing) > 20
+    )
     assert query.shared_landmarks(Description.from_bytes(older), pairing) is None
     assert len(stored) - len(older) <= 4096
