@@ -96,7 +96,10 @@ def test_the_cascade_gives_the_exhaustive_verdicts_and_spares_unlikely_candidate
     query = subject("query", edited(scene(21), everyday.crop).pixels)
     candidates = [subject(number, scene(number)) for number in range(20, 30)]
     quick = [found.verdict for found in starter.judge(query, candidates)]
-    assert len(loaded) < 6
+    screen = starter.verifier.screen
+    glances = screen.glances(query.description, [one.description for one in candidates[1:]])
+    unlike = {number for number, own in enumerate(glances, 21) if all(one.landmarks < screen.landmarks for one in own)}
+    assert len(unlike) >= 3 and not unlike & loaded  # the rest show a parcel's label, as the query does
     assert quick == [found.verdict for found in starter.judge(query, candidates, exhaustive=True)]
     assert quick == ["distinct", "copy", *["distinct"] * 8]
 

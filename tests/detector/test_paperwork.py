@@ -1,5 +1,6 @@
 """A sheet is retrieved ahead of its form's other sheets."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -95,7 +96,7 @@ def test_a_sheet_in_a_chat_is_a_view_of_the_query_but_isnt_stored(encoder):
 def test_a_signature_is_stored_for_paperwork_alone_and_may_be_missing(encoder):
     blurred = cv2.GaussianBlur(draw_scene(0, (400, 300), product=0, floor=0), (0, 0), 1.5)
     paperwork, photo = encoder.describe([decode(sheet(0)), decode(blurred)])
-    unsigned = Description(paperwork.quads, paperwork.vectors, paperwork.probes, parts=paperwork.parts).to_bytes()
+    unsigned = replace(paperwork, signature=None).to_bytes()
     assert photo.signature is Description.from_bytes(unsigned).signature is None
     again = Description.from_bytes(paperwork.to_bytes())
     assert np.array_equal(again.vectors, paperwork.vectors)

@@ -25,7 +25,7 @@ def made_up(seed):
     return [
         TrainingCase(
             ((COMMON, "noise"), (COMMON_SHARE, "telling")),
-            rng.normal(size=(2, CELLS, CELLS)).astype(np.float16),
+            np.stack([np.zeros((CELLS, CELLS)), rng.normal(size=(CELLS, CELLS))]).astype(np.float16),
             rng.normal((0, 5 * (number % 2))).astype(np.float32),
             REUSED if number % 2 else DISTINCT,
         )
