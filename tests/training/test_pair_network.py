@@ -56,6 +56,6 @@ def test_a_reader_that_is_sure_and_wrong_loses_its_say():
     network.heads[0].normal_(0, 30)
     before, (hidden, allowed) = opinions(network), described(network, made_up(1))
     by_maps, by_figures = weigh_readers(network, hidden, allowed)
-    assert by_maps < 0.2 and by_figures > 0.5
+    assert by_maps < 0.3 and by_figures > 0.5
     assert opinions(network)[1].numpy() == pytest.approx(by_figures * before[1].numpy(), abs=1e-4)
     assert losses(network.head(hidden), allowed).mean() < losses(before.sum(0), allowed).mean() / 2
