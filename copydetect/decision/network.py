@@ -23,6 +23,8 @@ class Kind(StrEnum):
 
 
 REUSE = 2  # so many of the kinds
+# Other photos that match where a second shot does are a shelf that many share, or else further shots of its scene.
+ARCHIVES_SAY = 0.5
 _WIDTHS = [96, 48]  # of what each reader hands to the last layer
 
 
@@ -93,11 +95,11 @@ class PairNetwork(nn.Module):
         )
         self.head = nn.Linear(sum(_WIDTHS), len(Kind))
 
-    def describe(self, maps: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
+    def describe(self, maps: torch.Tensor, features: torch.Tensor, archive: float = ARCHIVES_SAY) -> torch.Tensor:
         """(N, maps, CELLS, CELLS) and (N, features) to the rows that `head` reads.
 
-        Once trained, it reads what looks like a second shot without the archive's other photos. Further shots of that
-        scene match where this one does, so they would pass for a design that many share, and hide each other.
+        Once trained, it reads what looks like a second shot both with the archive's other photos and without, and
+        gives the first reading the weight `archive`.
         """
         described = self._describe(maps, features)
         if self.training or not maps[:, self.maps.index(COMMON)].any():
@@ -106,7 +108,7 @@ class PairNetwork(nn.Module):
         maps[:, self.maps.index(COMMON)] = features[:, self.features.index(COMMON_SHARE)] = 0
         alone = self._describe(maps, features)
         is_shot = self.head(alone).argmax(1, keepdim=True) == list(Kind).index(Kind.SAME_SCENE)
-        return torch.where(is_shot, alone, described)
+        return torch.where(is_shot, alone.lerp(described, archive), described)
 
     def _describe(self, maps: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         """The mean over four poses of the maps steadies a doubtful pair's score."""

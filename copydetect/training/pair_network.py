@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from copydetect.decision.evidence import COMMON, COMMON_SHARE
-from copydetect.decision.network import Kind, PairNetwork, reuse_odds
+from copydetect.decision.network import ARCHIVES_SAY, Kind, PairNetwork, reuse_odds
 from copydetect.training.cases import TrainingCase
 from copydetect.training.loop import Log, Schedule, Team, optimise
 
@@ -131,10 +131,12 @@ def weigh_readers(network: PairNetwork, hidden: torch.Tensor, allowed: torch.Ten
 
 
 @torch.no_grad()
-def described(network: PairNetwork, cases: Sequence[TrainingCase]) -> tuple[torch.Tensor, torch.Tensor]:
+def described(
+    network: PairNetwork, cases: Sequence[TrainingCase], archive: float = ARCHIVES_SAY
+) -> tuple[torch.Tensor, torch.Tensor]:
     """What the last layer reads for each case, and the kinds that its label allows."""
     batches = (as_batch(cases[first : first + _BATCH], network) for first in range(0, len(cases), _BATCH))
-    found = [(network.describe(maps, features), allowed) for maps, features, allowed in batches]
+    found = [(network.describe(maps, features, archive), allowed) for maps, features, allowed in batches]
     return torch.cat([hidden for hidden, _ in found]), torch.cat([allowed for _, allowed in found])
 
 

@@ -74,15 +74,16 @@ def fitted(rows: Sequence[TaggedCase], steps: int, flag_share: float, checkpoint
 
 
 def calibrated(network: PairNetwork, held: Sequence[TaggedCase], flag_share: float) -> Mde:
-    """Prints how each held-out kind fares."""
-    hidden, allowed = described(network, [row.case for row in held])
+    """Prints how each held-out kind fares. The threshold must hold in `compare` too, so no archive bears on a shot."""
+    cases = [row.case for row in held]
+    hidden, allowed = described(network, cases, archive=0)
     seen = torch.tensor([is_seen(row.case) for row in held])
     print("The readers count {:.2f} and {:.2f}.".format(*weigh_readers(network, hidden[seen], allowed[seen])))
     with torch.no_grad():
         network.head.bias.add_(torch.tensor([_TIMES_AS_COMMON.get(kind, 1) for kind in Kind]).log())
-        logits = network.head(described(network, [row.case for row in held])[0])
+        logits = network.head(described(network, cases, archive=0)[0])
     odds, kinds = reuse_odds(logits).numpy(), np.array([row.kind for row in held])
-    mde = Mde(network, Calibration(0).joined(best_honest_odds([row.case for row in held], odds)), flag_share)
+    mde = Mde(network, Calibration(0).joined(best_honest_odds(cases, odds)), flag_share)
     print(f"Threshold {mde.threshold:.2f}, from {mde.calibration.queries} honest queries.")
     flagged, as_scene = odds > mde.threshold, logits[:, :REUSE].argmax(1).numpy() == 1
     for kind in sorted(set(kinds)):

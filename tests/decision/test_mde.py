@@ -86,16 +86,17 @@ def odds_of(verifier, cases):
     return reuse_odds(network.head(described(network, cases)[0])).tolist()
 
 
-def test_further_shots_of_a_scene_dont_hide_a_second_shot_but_still_bear_on_a_copy(starter, cases):
+def test_the_archive_has_half_a_say_on_a_second_shot_and_a_whole_one_on_a_copy(starter, cases):
     def among_others(case):
         (names, figures), maps, features = case.names, case.maps.copy(), case.features.copy()
         maps[names.index(COMMON)], features[figures.index(COMMON_SHARE)] = maps[names.index("plane_inliers")], 0.95
         return replace(case, maps=maps, features=features)
 
-    (copy, _, shot), (copy_among, _, shot_among) = (
-        odds_of(starter.verifier, own) for own in (cases, [among_others(case) for case in cases])
-    )
-    assert shot_among == pytest.approx(shot, abs=1e-3) and abs(copy_among - copy) > 0.1
+    network, crowded = starter.verifier.mde.network, [among_others(case) for case in cases]
+    (copy, _, shot), (copy_among, _, shot_among) = (odds_of(starter.verifier, own) for own in (cases, crowded))
+    copy_in_full, _, shot_in_full = reuse_odds(network.head(described(network, crowded, archive=1)[0])).tolist()
+    assert shot_in_full + 0.5 < shot_among < shot - 0.5
+    assert copy_among == pytest.approx(copy_in_full, abs=1e-3) and abs(copy_among - copy) > 0.1
 
 
 def test_a_small_trial_barely_moves_the_champion_and_reviews_do_but_not_its_threshold(starter, cases):
