@@ -110,8 +110,9 @@ def test_retraining_goes_from_trigger_to_refusal_and_then_promotion_on_workers_t
     with httpx.Client(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=120) as http:
         sent = http.post(f"{stack.url('8000')}/v1/claims", data={"claim": "new"}, files={"photos": cropped.getvalue()})
         read = [http.get(f"http://{HOST}:{other_port}/v1/claims/{claim}") for claim in ("new", "dropped")]
-    assert [answer.json()["photos"][0]["verdict"] for answer in (sent, *read)] == ["copy"] * 3
-    assert sent.json()["photos"][0]["release"] == status["release"]
+    photo, told = sent.json()["photos"][0], f"{sent.text}\n{stack.processes.log('service').read_text()}"
+    assert (photo["release"], photo["uncompared"]) == (status["release"], 0), told
+    assert [answer.json()["photos"][0]["verdict"] for answer in (sent, *read)] == ["copy"] * 3, told
 
     outsider = {name: value for name, value in client.items() if not name.startswith(("COPYDETECT", "AIRFLOW"))}
     copydetect("dataset", "pull", lineage["dataset"], "pulled", "--registry", lineage["data_registry"], env=outsider)
