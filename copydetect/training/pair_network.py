@@ -1,6 +1,6 @@
 """Trains the MDE's network on cases: all of it from nothing, or only its last layer from a champion's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from pathlib import Path
 
@@ -115,14 +115,7 @@ def train_figures(network: PairNetwork, cases: Sequence[TrainingCase], steps: in
 def weigh_readers(network: PairNetwork, hidden: torch.Tensor, allowed: torch.Tensor) -> list[float]:
     """Scales each reader's say by how far held-out cases bear it out, and returns the two factors."""
     opinions, logs = network.opinions(hidden).detach(), torch.full((2, 1, 1), -1.0, requires_grad=True)
-    optimiser = torch.optim.LBFGS([logs], max_iter=40, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimiser.zero_grad()
-        (mean := losses((logs.exp() * opinions).sum(0), allowed).mean()).backward()
-        return mean
-
-    optimiser.step(loss)
+    _minimise(lambda: losses((logs.exp() * opinions).sum(0), allowed).mean(), [logs], steps=40)
     factors = logs.detach().exp().flatten().tolist()
     with torch.no_grad():
         for weights, factor in zip((network.head.bias, *network.heads), (factors[0], *factors), strict=True):
@@ -143,17 +136,24 @@ def described(
 def refitted_head(head: nn.Linear, hidden: torch.Tensor, allowed: torch.Tensor, weights: torch.Tensor) -> nn.Linear:
     """Each case counts at its sample weight, against a pull back to `head`."""
     fitted = deepcopy(head).requires_grad_()
-    optimiser = torch.optim.LBFGS(fitted.parameters(), max_iter=60, line_search_fn="strong_wolfe")
     stiffness = _KEEPING * float(hidden.square().sum(1).mean())
 
     def loss() -> torch.Tensor:
-        optimiser.zero_grad()
         moved = sum(
             (new - old.detach()).square().sum() for new, old in zip(fitted.parameters(), head.parameters(), strict=True)
         )
-        total = (losses(fitted(hidden), allowed) * weights).sum() + stiffness * moved
-        total.backward()
-        return total
+        return (losses(fitted(hidden), allowed) * weights).sum() + stiffness * moved
 
-    optimiser.step(loss)
+    _minimise(loss, fitted.parameters(), steps=60)
     return fitted.requires_grad_(False)
+
+
+def _minimise(loss: Callable[[], torch.Tensor], parameters: Iterable[torch.Tensor], steps: int) -> None:
+    optimiser = torch.optim.LBFGS(parameters, max_iter=steps, line_search_fn="strong_wolfe")
+
+    def with_gradients() -> torch.Tensor:
+        optimiser.zero_grad()
+        (value := loss()).backward()
+        return value
+
+    optimiser.step(with_gradients)

@@ -2,7 +2,7 @@
 
 import itertools
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -64,8 +64,7 @@ class Gatherer(NamedTuple):
     def honest(self, seed: int) -> Iterator[TaggedCase]:
         corpus, props = self.material.trial(seed, _ARCHIVE, held_out=True)
         samples = (one for one in draw_trial(corpus, _ARCHIVE, seed, {}, props) if one.honest or not one.query)
-        for case in gather(run_trial(self.encoder, samples), self.verifier.screen, self.examiner):
-            yield TaggedCase(case, "honest photo", held_out=True)
+        return self._held_out(samples, "honest photo")
 
     def crowded(self) -> Iterator[TaggedCase]:
         """Each honest photo among all that its customer or its shelf gave, where a trial takes a few of each."""
@@ -73,8 +72,11 @@ class Gatherer(NamedTuple):
         samples = (
             Sample(read(one.path), origin_of(one), asks, honest=asks) for asks in (False, True) for one in claims
         )
+        return self._held_out(samples, "honest photo, crowded")
+
+    def _held_out(self, samples: Iterable[Sample], kind: str) -> Iterator[TaggedCase]:
         for case in gather(run_trial(self.encoder, samples), self.verifier.screen, self.examiner):
-            yield TaggedCase(case, "honest photo, crowded", held_out=True)
+            yield TaggedCase(case, kind, held_out=True)
 
     def _trial(self, seed: int, *, held_out: bool, hard: bool = False) -> Iterator[TaggedCase]:
         """A `hard` trial has few plain queries, and a larger archive in which to find look-alikes."""
