@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime
 
+import numpy as np
 import sqlalchemy as sa
 from more_itertools import chunked
 
@@ -10,8 +11,12 @@ from copydetect.archive.changes import ChangeKind, change_row, log
 from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.schema import changes, encoders, files, shards, vectors
 from copydetect.embedding import Description
+from copydetect.embedding.description import stored_landmarks
 
 Stored = tuple[int, Description]  # with the id that the index knows it by
+_DESCRIPTIONS = sa.select(vectors.c.id, vectors.c.description).where(
+    vectors.c.id.in_(sa.bindparam("ids", expanding=True))
+)
 
 
 def insert(transaction: Transaction, encoder: str, by_file: Mapping[int, Description | None]) -> None:
@@ -84,6 +89,11 @@ class Vectors:
         query = sa.select(vectors.c.id, vectors.c.description).order_by(vectors.c.id)
         pages = (self._database.rows(query.where(vectors.c.id.in_(some))) for some in chunked(ids, PAGE))
         return [found for page in pages for found in _stored(page)]
+
+    def landmarks(self, ids: Collection[int]) -> dict[int, np.ndarray]:
+        """Of each picture, those of all its views together."""
+        rows = (row for some in chunked(ids, PAGE) for row in self._database.rows(_DESCRIPTIONS, {"ids": some}))
+        return {id: stored_landmarks(data) for id, data in rows if data}
 
     def spread(self, encoder: str, count: int) -> dict[str, Stored]:
         """By digest, up to `count` searchable photos from all ages of the archive."""

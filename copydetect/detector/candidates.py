@@ -29,8 +29,11 @@ _FORM_DEPTHS, _FORM_SHARE = (256, 2048), 1 / 16
 _SAME_INK = 0.5  # of the best agreement: with more, a sheet is likely one more copy
 # Places for the most similar photos that share a field with the claim, however many strangers are more similar.
 _BY_FIELD = {"order": 1, "customer": 3, "product": 1}
-# Of so many of the most similar, the one that shares the most landmarks gets a place, if those are at least this many.
-_REREAD, _LANDMARKS = 50, 6
+# Places for the photos that share the most landmarks, if those are at least this many.
+_BY_LANDMARKS, _LANDMARKS = 3, 5
+# They are counted for so many of the most similar, and for so many of each view's far list, which echo it the most.
+_REREAD, _ECHOING = 50, 16
+_FAR, _FAR_IN_ALL = 1024, 2048  # photos in one view's list, and in all of a query's
 
 Ranked = tuple[float, Holder, Description]  # with its similarity
 
@@ -48,8 +51,8 @@ def find_candidates(
     """The most similar first, by the stored vectors and not the compressed ones. One record stands for each file.
 
     Paperwork is the exception: the sheets whose ink agrees best come before the rest, the best first. A few
-    places go to the photos of the claim's own order, customer and product, which leave the baseline as it is, and one
-    to the photo that shares the most landmarks, as a close-up's or a second shot's source does.
+    places go to the photos of the claim's own order, customer and product, which leave the baseline as it is, and a few
+    to those that share the most landmarks, as the source of a close-up, a second shot or a heavy edit does.
     """
     found: dict[Holder, Description] = {}
     asked: set[int] = set()
@@ -72,8 +75,15 @@ def find_candidates(
         families = _families(sorted(ranked, key=_order))
         if not more or sum(min(len(family), ALIKE) for family in families) >= CANDIDATES:
             break
+    reread = {id: other for _, id, other in nsmallest(_REREAD, ranked, key=_order)}
+    settled = asked - {id.vector for _, id, _ in ranked if id not in reread}
+    if more and (echoing := _echoing(archive, index, query, settled)):
+        found |= fetch(echoing)
+        far = [id for id in found if id.vector in echoing and id.record not in skip]
+        reread |= zip(far, unframed([query, *(found[id] for id in (*far, *reread))])[1:], strict=False)
     inks = {id: ink for id, ink in _by_ink(index, query, found, fetch).items() if id.record not in skip}
-    related = [*_by_landmarks(query, ranked), *_by_field(archive, encoder, query, asker, found, fetch, skip)]
+    related = _by_landmarks(query, reread, bool(inks)) if len(reread) > CANDIDATES else []
+    related += _by_field(archive, encoder, query, asker, found, fetch, skip)
     records = archive.holders.records({*inks, *related, *(id for family in families for _, id, _ in family)})
     read = _best_by_ink({id: ink for id, ink in inks.items() if id in records}, records)
     listed = list(dict.fromkeys([*read, *_best_by_embedding(families, records, asker)]))[:CANDIDATES]
@@ -92,15 +102,26 @@ def find_candidates(
     return Shortlist(replace(query, page=None), candidates)
 
 
-def _by_landmarks(query: Description, ranked: list[Ranked]) -> list[Holder]:
-    """Among paperwork the ink decides, as all sheets of a form share their landmarks."""
-    shared = {
-        id: query.shared_landmarks(other, pairings[0]) or 0
-        for _, id, other in nsmallest(_REREAD * (len(ranked) > CANDIDATES), ranked, key=_order)
-        if not (query.signature and other.signature) and (pairings := query.pairings(other))
-        if pairings[0].similarity > MUTED
-    }
-    return [id for id in nlargest(1, shared, key=shared.__getitem__) if shared[id] >= _LANDMARKS]
+def _echoing(archive: Archive, index: Index, query: Description, settled: set[int]) -> set[int]:
+    """In a large archive hundreds of strangers may be more similar than a source, whose landmarks still tell it."""
+    depth, chosen = min(_FAR, _FAR_IN_ALL // len(query.vectors)), set[int]()
+    for probes, own in zip(np.split(query.probes, len(query.vectors)), query.landmarks, strict=False):
+        ids = [id for id in index.search(probes, depth)[0] if id not in settled]
+        stored = archive.vectors.landmarks(ids)
+        echoes = dict(zip(stored, own.echoes(list(stored.values())).tolist(), strict=True))
+        chosen.update(nlargest(_ECHOING, filter(echoes.get, ids), key=echoes.__getitem__))
+    return chosen
+
+
+def _by_landmarks(query: Description, others: dict[Holder, Description], inked: bool) -> list[Holder]:
+    """One of any twins. Where the ink has chosen among sheets it decides, as all of a form share their landmarks."""
+    shared: list[Ranked] = [
+        (count, id, other)
+        for id, other in others.items()
+        if not (inked and other.signature) and (pairings := query.pairings(other)) and pairings[0].similarity > MUTED
+        if (count := query.shared_landmarks(other, pairings[0], or_negative=True) or 0) >= _LANDMARKS
+    ]
+    return [family[0][1] for family in _families(sorted(shared, key=_order))[:_BY_LANDMARKS]]
 
 
 def _by_field(

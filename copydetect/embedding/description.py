@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,6 +52,14 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 def as_probes(vectors: np.ndarray) -> np.ndarray:
     """A vector ends in 1 and minus its own commonness. Swapping the two makes an inner product subtract both."""
     return vectors.take(_SWAPPED, axis=1)
+
+
+def stored_landmarks(data: bytes) -> np.ndarray:
+    """Those of all the views of a stored description, without reading the rest of it."""
+    if data[: len(_MARKED)] != _MARKED:
+        return np.zeros(0, STORED)
+    start = len(_MARKED) + 1 + data[len(_MARKED)]
+    return np.frombuffer(data, STORED, sum(data[len(_MARKED) + 1 : start]), start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,11 +155,10 @@ class Description:
     def from_bytes(cls, data: bytes) -> Self:
         signature, parts, landmarks = None, _NO_PARTS, []
         if data[: len(_MARKED)] == _MARKED:
-            start = len(_MARKED) + 1 + data[len(_MARKED)]
-            for count in data[len(_MARKED) + 1 : start]:
-                landmarks.append(Landmarks(np.frombuffer(data, STORED, count, start)))
-                start += count * STORED.itemsize
-            data = data[start:]
+            start, marks = len(_MARKED) + 1 + data[len(_MARKED)], stored_landmarks(data)
+            ends = accumulate(data[len(_MARKED) + 1 : start], initial=0)
+            landmarks = [Landmarks(marks[first:end]) for first, end in pairwise(ends)]
+            data = data[start + marks.nbytes :]
         if data[: len(_PARTED)] == _PARTED:
             start = len(_PARTED) + 1
             halves = np.frombuffer(data, "<f2", data[start - 1] * DIMENSION, start)

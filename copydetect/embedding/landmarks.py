@@ -3,6 +3,7 @@
 They tell whether two views share a patch, in a third of a millisecond and without either's pixels.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -26,6 +27,10 @@ _SIZE_STEPS = 32
 _ALIKE = 56  # of 128: bits that agree less those that differ
 # Two matches bear each other out if they turn and scale alike, lie where that says, and are not one spot twice.
 _OTHER_TURN, _OTHER_PLACE, _APART = 0.5, 0.25, 3
+# An echo has one of its eight words of 16 bits exactly right, and at most so many bits wrong in all.
+_ECHO = 20
+_BINS = 4, 8, 4  # in which echoes are counted: poses, turns and scales
+_SCALE_BIN = 0.6  # of the logarithm
 
 
 class _Unpacked(NamedTuple):
@@ -70,6 +75,36 @@ class Landmarks:
         theirs = other._unpacked()
         return max(_support(pose, theirs) for pose in self._poses[: 4 if or_negative else 2])
 
+    def echoes(self, others: Sequence[np.ndarray]) -> np.ndarray:
+        """For each of many photos' `stored` landmarks, how many nearly equal one of these, turned and scaled alike.
+
+        It is a guess at `shared` for a twentieth of the cost, since landmarks are looked up and not compared.
+        """
+        theirs = np.frombuffer(b"".join(others), STORED)
+        bits = np.ascontiguousarray(theirs["bits"])
+        own = np.concatenate([np.packbits(pose.signs > 0, 1) for pose in self._poses])
+        if not len(own):
+            return np.zeros(len(others), int)
+        pairs = []
+        for own_words, words in zip(own.view("<u2").T, bits.view("<u2").T, strict=True):
+            holder = np.full(1 << 16, -1, np.int16)
+            holder[own_words] = np.arange(len(own))
+            there = np.flatnonzero((held := holder.take(words)) >= 0)
+            wrong = np.bitwise_count(own.view("<u8").take(held[there], 0) ^ bits.view("<u8").take(there, 0))
+            there = there[wrong[:, 0] + wrong[:, 1] <= _ECHO]
+            pairs.append((held[there], there))
+        here, there = np.concatenate(pairs, axis=1)
+        photo = np.cumsum([len(one) for one in others]).searchsorted(there, "right")
+        once = np.unique(photo * len(own) + here, return_index=True)[1]  # a pattern repeats one landmark many times
+        here, there, photo = here[once], there[once], photo[once]
+        change = np.log(_axes(theirs[there]) / np.concatenate([pose.axes for pose in self._poses])[here])
+        place = np.array([change.imag / (2 * np.pi) * _BINS[1], change.real / _SCALE_BIN])
+        votes = np.zeros((len(others), 2, *_BINS), np.int16)
+        for grid in range(2):  # the second has its bins between the first's
+            turn, scale = np.floor(place + grid / 2).astype(int)
+            np.add.at(votes, (photo, grid, here // len(self.stored), turn % _BINS[1], scale % _BINS[2]), 1)
+        return votes.max((1, 2, 3, 4))
+
     @cached_property
     def _poses(self) -> tuple[_Unpacked, ...]:
         plain = self._unpacked()
@@ -78,8 +113,11 @@ class Landmarks:
     def _unpacked(self) -> _Unpacked:
         stored = self.stored
         places = stored["place"].astype(np.float32).view(np.complex64)[:, 0]
-        axes = np.exp(stored["size"] / _SIZE_STEPS + stored["angle"] * (2j * np.pi / 256)).astype(np.complex64)
-        return _Unpacked(places, axes, np.unpackbits(stored["bits"], 1) * np.float32(2) - 1)
+        return _Unpacked(places, _axes(stored), np.unpackbits(stored["bits"], 1) * np.float32(2) - 1)
+
+
+def _axes(stored: np.ndarray) -> np.ndarray:
+    return np.exp(stored["size"] / _SIZE_STEPS + stored["angle"] * (2j * np.pi / 256)).astype(np.complex64)
 
 
 def _support(a: _Unpacked, b: _Unpacked) -> int:

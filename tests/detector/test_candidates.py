@@ -1,7 +1,6 @@
-"""The places that a claim's fields earn, among made-up vectors."""
+"""The places that a claim's fields and a photo's landmarks earn, among made-up vectors."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,13 +20,14 @@ from copydetect.locator.quads import UNIT
 from copydetect.photos import Claim, Entry
 
 
-def described(likeness, name):
+def described(likeness, name, pixels=None):
     """As similar as that to the query, whose likeness is 1."""
     digest = hashlib.sha256(name.encode()).hexdigest()
     vector = np.zeros((1, DIMENSION), np.float32)
     rest = np.random.default_rng(int(digest, 16)).normal(size=DIMENSION - 3)
     vector[0, :-1] = likeness, *(rest / np.linalg.norm(rest) * np.sqrt(1 - likeness**2)), 1
-    return digest, Description(UNIT[None], vector, as_probes(vector))
+    landmarks = () if pixels is None else (Landmarks.of(pixels, UNIT),)
+    return digest, Description(UNIT[None], vector, as_probes(vector), landmarks=landmarks)
 
 
 class Shop:
@@ -35,22 +35,22 @@ class Shop:
         self.archive, self.follower = archive, Follower(archive, "encoder", None, lambda _: None)
         archive.vectors.use("encoder")
 
-    def add(self, names, likeness, **fields):
+    def add(self, names, likeness, pixels=None, **fields):
         arrivals = [
             Arrival(Entry(name, b"", Claim(name, **fields)), digest, (9, 9), description)
             for name in names
-            for digest, description in [described(likeness, name)]
+            for digest, description in [described(likeness, name, pixels)]
         ]
         return self.archive.records.add(arrivals, "encoder", owner="", to_check=False)[0].record.id
 
-    def shortlist(self, claim="new", before=2**62, skip=(), **fields):
-        index, (digest, query) = self.follower.at(self.archive.changes.head().change), described(1, "query")
+    def shortlist(self, pixels=None, claim="new", before=2**62, skip=(), **fields):
+        index, (digest, query) = self.follower.at(self.archive.changes.head().change), described(1, "query", pixels)
         asker = Asker("key", digest, claim, before, fields=Claim(claim, **fields))
         return find_candidates(self.archive, index, "encoder", query, asker, skip)
 
-    def listed(self, **asked):
+    def listed(self, pixels=None, **asked):
         """Those that aren't mere look-alikes."""
-        names = [candidate.record.name for candidate in self.shortlist(**asked).candidates]
+        names = [candidate.record.name for candidate in self.shortlist(pixels, **asked).candidates]
         assert len(names) == CANDIDATES
         return [name for name in names if not name.startswith("alike")]
 
@@ -75,23 +75,38 @@ def test_the_order_customer_and_product_get_places_for_their_most_similar_photos
     assert shop.shortlist(**fields).query.baseline == shop.shortlist().query.baseline
 
 
-def test_a_less_similar_photo_gets_a_place_by_its_landmarks_and_only_if_they_are_many(shop):
-    def marked(likeness, name, pixels):
-        digest, plain = described(likeness, name)
-        return digest, replace(plain, landmarks=(Landmarks.of(pixels, UNIT),))
+def scene(number):
+    return draw_scene(number, (512, 384), product=number, floor=number)
 
-    def listed(pixels):
-        index, (digest, query) = shop.follower.at(shop.archive.changes.head().change), marked(1, "query", pixels)
-        found = find_candidates(shop.archive, index, "encoder", query, Asker("key", digest, "new")).candidates
-        return [one.record.name for one in found if not one.record.name.startswith("alike")]
 
-    scenes = [draw_scene(number, (512, 384), product=number, floor=number) for number in range(3)]
-    shop.add((f"alike and nearer {n}" for n in range(12)), 0.5)
+SEEN_AS = {
+    "a close-up": lambda pixels: pixels[100:300, 120:400].copy(),
+    "a mirror image": lambda pixels: pixels[:, ::-1].copy(),
+    "a negative": lambda pixels: 255 - pixels,
+}
+
+
+@pytest.mark.parametrize("nearer", [12, 900])
+@pytest.mark.parametrize("seen_as", SEEN_AS)
+def test_a_less_similar_photo_gets_a_place_by_its_landmarks_and_only_if_they_are_many(shop, nearer, seen_as):
+    shop.add((f"alike and nearer {n}" for n in range(nearer)), 0.5)
+    shop.add((f"alike {n} with landmarks" for n in range(30)), 0.45, scene(9))
     for number in range(2):
-        digest, description = marked(0.4, name := f"scene {number}", scenes[number])
-        arrival = Arrival(Entry(name, b"", Claim(name)), digest, (9, 9), description)
-        shop.archive.records.add([arrival], "encoder", owner="", to_check=False)
-    assert (listed(scenes[1][100:300, 120:400].copy()), listed(scenes[2])) == (["scene 1"], [])
+        shop.add([f"scene {number}"], 0.4, scene(number))
+    assert (shop.listed(SEEN_AS[seen_as](scene(1))), shop.listed(scene(2))) == (["scene 1"], [])
+
+
+def test_a_listed_photos_landmarks_leave_places_for_others_that_share_fewer(shop):
+    shop.add((f"alike and nearer {n}" for n in range(100)), 0.5)
+    shop.add(["whole"], 0.9, scene(0))
+    shop.add([f"part {n}" for n in range(5)], 0.4, scene(0)[60:330, 80:440].copy())
+    assert [name.split()[0] for name in shop.listed(scene(0))] == ["whole", "part", "part"]
+
+
+def test_landmarks_give_no_place_to_the_claims_own_photos_later_ones_and_lost_ones(shop):
+    shop.add((f"alike and nearer {n}" for n in range(100)), 0.5)
+    ids = [shop.add([name], 0.4, scene(0)) for name in ("own", "lost", "earlier", "later")]
+    assert shop.listed(scene(0), claim="own", skip={ids[1]}, before=ids[3]) == ["earlier"]
 
 
 def test_the_claims_own_photos_later_ones_and_lost_ones_get_no_place(shop):

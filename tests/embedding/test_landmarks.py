@@ -33,6 +33,15 @@ def test_enough_outlast(edit):
     assert min(shared(EDITS[edit](number), scene(number)) for number in range(4)) >= Screen.landmarks
 
 
+@pytest.mark.parametrize("edit", EDITS)
+def test_the_source_echoes_the_most_among_strangers_and_photos_without_landmarks(edit):
+    stored = [Landmarks.of(scene(number), UNIT).stored for number in range(12)]
+    others = [stored[0][:0], *stored[:6], stored[0][:0], *stored[6:]]
+    for number, place in ((0, 1), (5, 6), (6, 8), (11, 13)):
+        echoes = Landmarks.of(np.ascontiguousarray(EDITS[edit](number)), UNIT).echoes(others)
+        assert (echoes.argmax(), echoes[0], echoes[7]) == (place, 0, 0)
+
+
 def test_most_unrelated_photos_share_too_few():
     assert sum(shared(scene(number), scene(number + 1)) >= Screen.landmarks for number in range(20)) <= 3
 
@@ -47,6 +56,9 @@ def test_a_negative_is_tried_only_when_asked_for(step):
 def test_a_view_without_any_shares_none(shape):
     plain = np.full((*shape, 3), 90, np.uint8)
     assert shared(plain, scene(0)) == shared(scene(0), plain) == 0
+    none, some = Landmarks.of(plain, UNIT), Landmarks.of(scene(0), UNIT)
+    assert [none.echoes([some.stored]).tolist(), some.echoes([none.stored]).tolist()] == [[0], [0]]
+    assert not len(some.echoes([]))
 
 
 def test_they_are_stored_in_four_kilobytes_and_older_descriptions_have_none(starter):
