@@ -80,7 +80,7 @@ class Landmarks:
 
         It is a guess at `shared` for a twentieth of the cost, since landmarks are looked up and not compared.
         """
-        theirs = np.frombuffer(b"".join(others), STORED)
+        theirs = np.frombuffer(b"".join(one.tobytes() for one in others), STORED)
         bits = np.ascontiguousarray(theirs["bits"])
         own = np.concatenate([np.packbits(pose.signs > 0, 1) for pose in self._poses])
         if not len(own):
