@@ -44,12 +44,12 @@ class Checking:
     exhaustive: bool = False
     backfill_to: int = 0
 
-    def retrieved(self) -> Retrieved:
+    def retrieved(self, landmarks: bool = True) -> Retrieved:
         """Of a file's first picture."""
         picture = next(iter(self.job.pictures), None)
         if not (picture and picture.sufficient):
             return Retrieved(self.job.entry, error=self.job.error)
-        found = self._candidates(picture, set())
+        found = self._candidates(picture, set(), landmarks)
         return Retrieved(self.job.entry, found.candidates, self.job.error, found.query)
 
     def result(self) -> Result:
@@ -100,10 +100,11 @@ class Checking:
             asker = replace(asker, before=self.backfill_to + 1, dated=job.standing.record)
         return replace(asker, part=picture.part, fields=self._claim)
 
-    def _candidates(self, picture: JobPicture, skip: set[int]) -> Shortlist:
+    def _candidates(self, picture: JobPicture, skip: set[int], landmarks: bool = True) -> Shortlist:
+        query = picture.described if landmarks else replace(picture.described, landmarks=())
         with timed("search", self.job):
             archive, encoder, asker = self.runtime.archive, encoder_of(self.searcher.release), self._asker(picture)
-            return find_candidates(archive, self.searcher.index, encoder, picture.described, asker, skip)
+            return find_candidates(archive, self.searcher.index, encoder, query, asker, skip)
 
     def _marked(self, picture: JobPicture) -> list[Match]:
         """One picture's matches, each with what the ignore list says of it."""

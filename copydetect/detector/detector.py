@@ -138,9 +138,13 @@ class Detector:
         """Check what was only added, each photo against those before it. It holds no claim and sends no event."""
         return backfill(self._runtime, lambda: self.release, portion)
 
-    def retrieve(self, entries: Iterable[Entry], *, exact: bool = False) -> Iterator[Retrieved]:
-        """The candidates that `check` would judge. With `exact`, all vectors are read into memory, uncompressed."""
-        return self._runtime.workers.map(Checking.retrieved, self._checks(entries, self.release, exact=exact), ahead=4)
+    def retrieve(self, entries: Iterable[Entry], *, exact: bool = False, landmarks: bool = True) -> Iterator[Retrieved]:
+        """The candidates that `check` would judge. With `exact`, all vectors are read into memory, uncompressed.
+
+        Without `landmarks`, those earn no place.
+        """
+        checks = self._checks(entries, self.release, exact=exact)
+        return self._runtime.workers.map(lambda checking: checking.retrieved(landmarks), checks, ahead=4)
 
     def scan(self, entries: Iterable[Entry], *, progress: Callable[[Result], object] | None = None) -> Scan:
         """All the reuse among these photos. For a temporary detector."""

@@ -72,12 +72,15 @@ def caught(detector: Detector, records: Sequence[Record], seed: int = 0) -> list
 
 
 def index_recall(detector: Detector) -> float | None:
-    """Of the sources that exact search finds for edited recent photos, the share that the index finds too."""
+    """Of the sources that exact search finds for edited recent photos, the share that the index finds too.
+
+    Landmarks are left out: in a small archive they find a source however poor the index is.
+    """
     if not detector.archive.shards.of(detector.release.encoder_id):
         return None
     entries = list(edited(detector, recent(detector.archive, INDEX_QUERIES)))
     exact, indexed = (
-        np.array([_has_source(found) for found in detector.retrieve(entries, exact=exactly)], bool)
+        np.array([_has_source(found) for found in detector.retrieve(entries, exact=exactly, landmarks=False)], bool)
         for exactly in (True, False)
     )
     return float(indexed[exact].mean()) if exact.any() else 0.0
