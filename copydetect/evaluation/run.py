@@ -51,13 +51,18 @@ def evaluate(
 
 
 def evaluate_retrieval(
-    release: Release | Encoder, benchmark: Benchmark, *, threads: int | None = None, progress: Progress | None = None
+    release: Release | Encoder,
+    benchmark: Benchmark,
+    *,
+    landmarks: bool = True,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
     """The candidates alone, scored by similarity: what `evaluate(...).retrieval()` gives, without any matching."""
     with Detector.temporary(release, threads=threads) as detector:
         sheet = Scoresheet(benchmark, progress)
         sheet.fill_archive(detector)
-        for retrieved in sheet.read(detector.retrieve(map(entry_of, benchmark.queries))):
+        for retrieved in sheet.read(detector.retrieve(map(entry_of, benchmark.queries), landmarks=landmarks)):
             found = [Found(each.record.name, each.similarity, each.similarity, False) for each in retrieved.candidates]
             sheet.score(retrieved.entry.id, found)
     return sheet.evaluation()

@@ -125,7 +125,9 @@ class AblationRunner:
     def _retrieval(self, encoder: Encoder, tracks: tuple[str, ...], names: tuple[str, ...]) -> Figures:
         figures: Figures = {}
         for track in tracks:
-            found = evaluate_retrieval(encoder, self.benchmark.track(track), threads=self.detection.threads).figures()
+            # Landmarks are the same for every encoder, and in a small archive would make up for a poor one.
+            asked = self.benchmark.track(track)
+            found = evaluate_retrieval(encoder, asked, landmarks=False, threads=self.detection.threads).figures()
             figures |= {f"{track}_{name}": getattr(found, name) for name in names}
         return figures
 
