@@ -1,6 +1,6 @@
 """Each file's description, by encoder."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 
 import numpy as np
@@ -14,8 +14,10 @@ from copydetect.embedding import Description
 from copydetect.embedding.description import stored_landmarks
 
 Stored = tuple[int, Description]  # with the id that the index knows it by
-_DESCRIPTIONS = sa.select(vectors.c.id, vectors.c.description).where(
-    vectors.c.id.in_(sa.bindparam("ids", expanding=True))
+_DESCRIPTIONS = (
+    sa.select(vectors.c.id, vectors.c.description)
+    .where(vectors.c.id.in_(sa.bindparam("ids", expanding=True)))
+    .order_by(vectors.c.id)
 )
 
 
@@ -86,14 +88,11 @@ class Vectors:
         return map(_stored, self._database.pages(query, vectors.c.id, first - 1))
 
     def by_id(self, ids: Collection[int]) -> list[Stored]:
-        query = sa.select(vectors.c.id, vectors.c.description).order_by(vectors.c.id)
-        pages = (self._database.rows(query.where(vectors.c.id.in_(some))) for some in chunked(ids, PAGE))
-        return [found for page in pages for found in _stored(page)]
+        return _stored(self._rows(ids))
 
     def landmarks(self, ids: Collection[int]) -> dict[int, np.ndarray]:
         """Of each picture, those of all its views together."""
-        rows = (row for some in chunked(ids, PAGE) for row in self._database.rows(_DESCRIPTIONS, {"ids": some}))
-        return {id: stored_landmarks(data) for id, data in rows if data}
+        return {id: stored_landmarks(data) for id, data in self._rows(ids) if data}
 
     def spread(self, encoder: str, count: int) -> dict[str, Stored]:
         """By digest, up to `count` searchable photos from all ages of the archive."""
@@ -142,6 +141,9 @@ class Vectors:
                 transaction.execute(vectors.delete().where(vectors.c.id.in_(ids)))
                 transaction.execute(changes.delete().where(changes.c.number.in_(ids)))
 
+    def _rows(self, ids: Collection[int]) -> Iterator[sa.Row]:
+        return (row for some in chunked(ids, PAGE) for row in self._database.rows(_DESCRIPTIONS, {"ids": some}))
+
     def _count(self, query: sa.Select) -> int:
         return self._database.scalar(sa.select(sa.func.count()).select_from(query.subquery()))
 
@@ -158,5 +160,5 @@ def _within(encoder: str, first: int, last: int) -> sa.ColumnElement[bool]:
     return sa.and_(vectors.c.encoder == encoder, vectors.c.id.between(first, last))
 
 
-def _stored(rows: list[sa.Row]) -> list[Stored]:
+def _stored(rows: Iterable[sa.Row]) -> list[Stored]:
     return [(id, Description.from_bytes(data)) for id, data in rows if data]

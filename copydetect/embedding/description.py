@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -155,10 +154,11 @@ class Description:
     def from_bytes(cls, data: bytes) -> Self:
         signature, parts, landmarks = None, _NO_PARTS, []
         if data[: len(_MARKED)] == _MARKED:
-            start, marks = len(_MARKED) + 1 + data[len(_MARKED)], stored_landmarks(data)
-            ends = accumulate(data[len(_MARKED) + 1 : start], initial=0)
-            landmarks = [Landmarks(marks[first:end]) for first, end in pairwise(ends)]
-            data = data[start + marks.nbytes :]
+            start = len(_MARKED) + 1 + data[len(_MARKED)]
+            for count in data[len(_MARKED) + 1 : start]:
+                landmarks.append(Landmarks(np.frombuffer(data, STORED, count, start)))
+                start += count * STORED.itemsize
+            data = data[start:]
         if data[: len(_PARTED)] == _PARTED:
             start = len(_PARTED) + 1
             halves = np.frombuffer(data, "<f2", data[start - 1] * DIMENSION, start)
