@@ -132,7 +132,7 @@ class AblationRunner:
         return figures
 
     def _fitted(self, matchers: tuple[str, ...], *, fields: bool) -> Release:
-        """The release's encoder, with an MDE fitted from nothing."""
+        """The release's encoder, with the starter's MDE refitted for these matchers."""
         fit, scenes = (
             corpus if fields else replace(corpus, examples=tuple(replace(e, claim=Claim()) for e in corpus.examples))
             for corpus in (self.dataset.corpus("fit"), self.dataset.labelled(listed_pairs(self.recipe.fit_queries)))
