@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from copydetect.decision import Subject
+from copydetect.decision.agreement import strength
 from copydetect.decision.evidence import Evidence
 from copydetect.decision.examiner import Examiner, Plan
 from copydetect.decision.judge import examine_alone
 from copydetect.decision.network import Kind
+from copydetect.decision.reading import READING
 from copydetect.decision.screen import Screen
 from copydetect.photos import Claim, decode
 from copydetect.release.encoder import Encoder
@@ -21,6 +23,7 @@ from copydetect.training.trials import Labelled, TrialQuery
 # Of a real photo's wrong candidates, so many of the nearest are examined, and up to twice as many with this margin.
 _HARD_NEGATIVES, _MARGIN = 2, 0.08
 _RELATIVES = 2
+_UNSEEN, _SAME_INK = 0.12, 0.9  # of `agreement.strength`, and of the ink's median agreement
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,18 @@ class TrainingCase:
     @property
     def reused(self) -> bool:
         return self.label <= REUSED
+
+
+def is_seen(case: TrainingCase) -> bool:
+    """Whether the pair shows its truth.
+
+    A copy that doesn't agree with its source would teach that heavy edits alone speak for reuse, and a sheet whose
+    details were cut off that no copy of a sheet is certain.
+    """
+    found = dict(zip(case.names[1], case.features.tolist(), strict=True))
+    legible = found["ink_0.5"] > _SAME_INK and found["resolution"] > 0
+    unseen = {Kind.COPY: strength(found) < _UNSEEN, Kind.SAME_FORM: legible and not found[READING[0]]}
+    return not any(hidden and case.label == {kind} for kind, hidden in unseen.items())
 
 
 def case_of(evidence: Evidence, label: Label, **about: Any) -> TrainingCase:

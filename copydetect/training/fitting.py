@@ -22,7 +22,7 @@ from copydetect.release import files
 from copydetect.release.encoder import Encoder
 from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
-from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, labelled_pairs
+from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, is_seen, labelled_pairs
 from copydetect.training.corpus import Corpus
 from copydetect.training.families import FAMILIES
 from copydetect.training.pair_network import described, refitted_head
@@ -96,20 +96,26 @@ def _descends(encoder: Path, champion: Path, tuned_from: str) -> bool:
 def refit(
     start: Verifier, drawn: Sequence[TrainingCase], labelled: Sequence[TrainingCase], flag_share: float
 ) -> tuple[Verifier, FitReport]:
-    """All cases train the last layer. Only drawn honest queries, each held out in its turn, set the threshold."""
+    """The last layer learns from labelled pairs, and from drawn ones that show their truth.
+
+    Only drawn honest queries, each held out in its turn, set the threshold.
+    """
     reused = np.array([case.reused for case in drawn], bool)
     if not reused.any() or reused.all():
         raise CopydetectError("The fit split gave no copies or no honest pairs to learn from: add more photos.")
     cases, network = [*drawn, *labelled], deepcopy(start.mde.network)
     hidden, allowed = described(network, cases)
     queries = len({case.query for case in drawn})
-    weights = torch.tensor([queries / (queries + _DRAWN_QUERIES)] * len(drawn) + [1.0] * len(labelled))
+    weights = torch.tensor(
+        [is_seen(case) * queries / (queries + _DRAWN_QUERIES) for case in drawn] + [1.0] * len(labelled)
+    )
+    is_drawn = torch.arange(len(cases)) < len(drawn)
     folds = torch.tensor([zlib.crc32(case.query.encode()) % _FOLDS for case in cases])
     odds = np.zeros(len(cases))
     for own in (folds == fold for fold in folds.unique()):
-        head = refitted_head(network.head, hidden, allowed, weights * ~own)
+        head = refitted_head(network.head, hidden, allowed, weights * ~own, is_drawn)
         odds[own.numpy()] = reuse_odds(head(hidden[own])).numpy()
-    network.head = refitted_head(network.head, hidden, allowed, weights)
+    network.head = refitted_head(network.head, hidden, allowed, weights, is_drawn)
 
     odds, labelled_odds = odds[: len(drawn)], odds[len(drawn) :]
     fields, note = fit_fields(labelled, labelled_odds)

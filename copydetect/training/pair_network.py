@@ -19,6 +19,9 @@ _NOISE = 0.15  # of each feature's spread
 _FIGURE_STEPS, _FIGURE_BATCH = 6000, 128
 # Of the weights' squared distance from the champion's, against a sum of losses: a few dozen cases move them little.
 _KEEPING = 3.0
+# In an archive a query meets up to ten sheets of its form or photos of its product, and among drawn cases one or two.
+# A release's last layer has these log odds added to its bias.
+IN_AN_ARCHIVE = torch.tensor([{Kind.SAME_FORM: 8, Kind.SAME_PRODUCT: 2}.get(kind, 1) for kind in Kind]).log()
 
 
 def as_batch(cases: Sequence[TrainingCase], network: PairNetwork) -> CaseBatch:
@@ -133,8 +136,13 @@ def described(
     return torch.cat([hidden for hidden, _ in found]), torch.cat([allowed for _, allowed in found])
 
 
-def refitted_head(head: nn.Linear, hidden: torch.Tensor, allowed: torch.Tensor, weights: torch.Tensor) -> nn.Linear:
-    """Each case counts at its sample weight, against a pull back to `head`."""
+def refitted_head(
+    head: nn.Linear, hidden: torch.Tensor, allowed: torch.Tensor, weights: torch.Tensor, drawn: torch.Tensor
+) -> nn.Linear:
+    """Each case counts at its sample weight, against a pull back to `head`.
+
+    Those of the mask `drawn` are read without `IN_AN_ARCHIVE`, which they would otherwise teach the layer to undo.
+    """
     fitted = deepcopy(head).requires_grad_()
     stiffness = _KEEPING * float(hidden.square().sum(1).mean())
 
@@ -142,7 +150,8 @@ def refitted_head(head: nn.Linear, hidden: torch.Tensor, allowed: torch.Tensor, 
         moved = sum(
             (new - old.detach()).square().sum() for new, old in zip(fitted.parameters(), head.parameters(), strict=True)
         )
-        return (losses(fitted(hidden), allowed) * weights).sum() + stiffness * moved
+        logits = fitted(hidden) - drawn[:, None] * IN_AN_ARCHIVE
+        return (losses(logits, allowed) * weights).sum() + stiffness * moved
 
     _minimise(loss, fitted.parameters(), steps=60)
     return fitted.requires_grad_(False)

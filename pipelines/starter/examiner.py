@@ -15,39 +15,29 @@ import torch
 from tqdm import tqdm, trange
 
 from copydetect import layout
-from copydetect.decision.agreement import strength
 from copydetect.decision.mde import Calibration, Mde
-from copydetect.decision.network import REUSE, Kind, PairNetwork, PatchNetwork, reuse_odds
-from copydetect.decision.reading import READING
+from copydetect.decision.network import REUSE, PairNetwork, PatchNetwork, reuse_odds
 from copydetect.release import STARTER, Encoder, files
 from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
-from copydetect.training.cases import TrainingCase, best_honest_odds
+from copydetect.training.cases import TrainingCase, best_honest_odds, is_seen
 from copydetect.training.families import Studio
 from copydetect.training.fitting import FitReport, write_release
 from copydetect.training.loop import join_team
-from copydetect.training.pair_network import described, fresh_network, train_figures, train_network, weigh_readers
+from copydetect.training.pair_network import (
+    IN_AN_ARCHIVE,
+    described,
+    fresh_network,
+    train_figures,
+    train_network,
+    weigh_readers,
+)
 from copydetect.training.proofreader import drawn_patches, train_proofreader
 from pipelines.starter.gathering import Gatherer, TaggedCase, gathered
 from pipelines.starter.material import Material
 
 _FORMS = 800  # that the proofreader learns from
 _PROOFREADER_STEPS = 2500
-_UNSEEN, _SAME_INK = 0.12, 0.9  # of `agreement.strength`, and of the ink's median agreement
-# In an archive a query meets up to ten sheets of its form or photos of its product, and in training one or two.
-_TIMES_AS_COMMON = {Kind.SAME_FORM: 8, Kind.SAME_PRODUCT: 2}
-
-
-def is_seen(case: TrainingCase) -> bool:
-    """Whether the pair shows its truth.
-
-    A copy that doesn't agree with its source would teach that heavy edits alone speak for reuse, and a sheet whose
-    details were cut off that no copy of a sheet is certain.
-    """
-    found = dict(zip(case.names[1], case.features.tolist(), strict=True))
-    legible = found["ink_0.5"] > _SAME_INK and found["resolution"] > 0
-    unseen = {Kind.COPY: strength(found) < _UNSEEN, Kind.SAME_FORM: legible and not found[READING[0]]}
-    return not any(hidden and case.label == {kind} for kind, hidden in unseen.items())
 
 
 def training_cases(rows: Sequence[TaggedCase]) -> list[TrainingCase]:
@@ -80,7 +70,7 @@ def calibrated(network: PairNetwork, held: Sequence[TaggedCase], flag_share: flo
     seen = torch.tensor([is_seen(row.case) for row in held])
     print("The readers count {:.2f} and {:.2f}.".format(*weigh_readers(network, hidden[seen], allowed[seen])))
     with torch.no_grad():
-        network.head.bias.add_(torch.tensor([_TIMES_AS_COMMON.get(kind, 1) for kind in Kind]).log())
+        network.head.bias.add_(IN_AN_ARCHIVE)
         logits = network.head(described(network, cases, archive=0)[0])
     odds, kinds = reuse_odds(logits).numpy(), np.array([row.kind for row in held])
     mde = Mde(network, Calibration(0).joined(best_honest_odds(cases, odds)), flag_share)

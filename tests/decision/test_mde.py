@@ -16,7 +16,7 @@ from copydetect.photos import Claim, decode
 from copydetect.release import Release
 from copydetect.training.cases import case_of
 from copydetect.training.fitting import FitReport, refit, write_release
-from copydetect.training.pair_network import described
+from copydetect.training.pair_network import IN_AN_ARCHIVE, described, refitted_head
 from copydetect.training.samples import DISTINCT, REUSED
 from copydetect.training.tabular import fit_fields
 
@@ -110,6 +110,29 @@ def test_a_small_trial_barely_moves_the_champion_and_reviews_do_but_not_its_thre
     assert odds_of(starter.verifier, [shot])[0] > taught.mde.threshold > odds_of(taught, [shot])[0]
     assert odds_of(taught, [copy])[0] > taught.mde.threshold > odds_of(taught, [stranger])[0]
     assert taught.mde.calibration == alone.mde.calibration
+
+
+def test_a_refit_keeps_the_odds_that_an_archive_adds_to_a_form():
+    """Drawn cases that all look alike, and are as often a copy as one form filled in twice."""
+    head, hidden = torch.nn.Linear(1, len(Kind)).requires_grad_(False), torch.ones(4000, 1)
+    head.weight.zero_()
+    head.bias.copy_(logits(copy=0.0, same_form=0.0) + IN_AN_ARCHIVE)
+    allowed = torch.tensor([[kind == own for kind in Kind] for own in (Kind.COPY, Kind.SAME_FORM)] * 2000)
+
+    def odds(drawn):
+        fitted = refitted_head(head, hidden, allowed, torch.ones(4000), torch.full((4000,), drawn))
+        return float(reuse_odds(fitted(hidden[0])))
+
+    assert odds(drawn=True) == pytest.approx(-np.log(8), abs=0.05)
+    assert odds(drawn=False) == pytest.approx(0, abs=0.05)
+
+
+def test_drawn_copies_that_show_nothing_of_their_source_teach_a_refit_nothing(starter, cases):
+    copy, stranger, _ = cases
+    hidden = replace(stranger, label=frozenset({Kind.COPY}))
+    drawn = [replace(case, query=str(n)) for n, case in enumerate([copy, stranger, *[hidden] * 200])]
+    fitted, _ = refit(starter.verifier, drawn, [], 0.005)
+    assert odds_of(fitted, cases) == pytest.approx(odds_of(starter.verifier, cases), abs=0.2)
 
 
 def test_fields_are_learnt_from_reviews_only_when_there_are_enough(starter, cases, tmp_path):
