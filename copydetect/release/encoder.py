@@ -32,6 +32,15 @@ _BATCH = 32
 _SAME_VIEW = 0.8  # overlap
 
 
+def architecture_in(folder: Path) -> Architecture:
+    return Architecture(**files.read_json(folder / layout.ENCODER)["architecture"])
+
+
+def normalisation_in(folder: Path) -> Normalisation:
+    charge = files.read_json(folder / layout.ENCODER)["charge"]
+    return Normalisation(**files.read_arrays(folder / layout.NORMALISATION), charge=charge)
+
+
 @dataclass(frozen=True)
 class Networks:
     """The two networks as training needs them."""
@@ -41,10 +50,9 @@ class Networks:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        architecture = Architecture(**files.read_json(folder / layout.ENCODER)["architecture"])
         # Built without weights: drawing random ones takes longer than reading the real ones.
         with torch.device("meta"):
-            networks = cls(LocatorNetwork(), EmbeddingNetwork(architecture))
+            networks = cls(LocatorNetwork(), EmbeddingNetwork(architecture_in(folder)))
         files.load_weights(networks.locator, folder / layout.LOCATOR)
         files.load_weights(networks.embedding, folder / layout.EMBEDDING)
         return networks
@@ -92,9 +100,8 @@ class Encoder:
     @classmethod
     def load(cls, folder: Path, *, device: str = "auto") -> Self:
         settings = files.read_json(folder / layout.ENCODER)
-        normalisation = Normalisation(**files.read_arrays(folder / layout.NORMALISATION), charge=settings["charge"])
         parts = settings.get("parts", ())  # an encoder of format 1 has none
-        return cls(Networks.load(folder), normalisation, choose_device(device), settings["id"], parts)
+        return cls(Networks.load(folder), normalisation_in(folder), choose_device(device), settings["id"], parts)
 
     def describe(self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True) -> list[Description]:
         """Only a picture that is to be `findable` needs the vectors of its parts."""

@@ -49,13 +49,15 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     path.write_bytes(save(stored))
 
 
-def load_weights(network: nn.Module, path: Path) -> None:
+def load_weights(network: nn.Module, path: Path) -> dict[str, np.ndarray]:
+    """Returns the file's further arrays."""
     types, arrays = {key: tensor.dtype for key, tensor in network.state_dict().items()}, read_arrays(path)
-    network.load_state_dict({key: torch.from_numpy(arrays[key]).to(types[key]) for key in types}, assign=True)
+    network.load_state_dict({key: torch.from_numpy(arrays.pop(key)).to(types[key]) for key in types}, assign=True)
+    return arrays
 
 
-def save_weights(network: nn.Module, path: Path) -> None:
-    write_arrays(path, {key: value.cpu().numpy() for key, value in network.state_dict().items()})
+def save_weights(network: nn.Module, path: Path, **further: np.ndarray) -> None:
+    write_arrays(path, {key: value.cpu().numpy() for key, value in network.state_dict().items()} | further)
 
 
 def fingerprint(*parts: bytes) -> str:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -19,13 +20,18 @@ from copydetect.release import files
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """Only `screen` depends on the encoder."""
+    """Only `screen` depends on the encoder.
+
+    `remembered` is what the pair network's last layer read of some pairs that it was made with, a row each. Only a
+    refit reads them.
+    """
 
     cells: CellNetwork
     patches: PatchNetwork
     cascade: Cascade
     screen: Screen
     mde: Mde
+    remembered: np.ndarray
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -39,15 +45,17 @@ class Verifier:
             return replace(shipped, screen=Screen.from_format_1(own["screen"]), mde=mde)
         with torch.device("meta"):
             cells, patches, pair = CellNetwork(), PatchNetwork(), PairNetwork(own["maps"], own["features"])
-        files.load_weights(_together(cells, patches, pair), folder / layout.EXAMINER)
+        further = files.load_weights(_together(cells, patches, pair), folder / layout.EXAMINER)
         calibration = Calibration(own["calibration"]["queries"], tuple(own["calibration"]["scores"]))
         mde = Mde(pair.eval(), calibration, flag_share, fields)
-        return cls(cells.eval(), patches.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde)
+        remembered = further.get("remembered", np.zeros((0, pair.head.in_features), np.float32))
+        return cls(cells.eval(), patches.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde, remembered)
 
     def save(self, folder: Path) -> Mapping[str, Any]:
         """Writes the weights, and returns the rest, for release.json. That names the weights, so its id covers them."""
         network = self.mde.network
-        files.save_weights(_together(self.cells, self.patches, network), folder / layout.EXAMINER)
+        together = _together(self.cells, self.patches, network)
+        files.save_weights(together, folder / layout.EXAMINER, remembered=self.remembered)
         return {
             "weights": files.fingerprint((folder / layout.EXAMINER).read_bytes()),
             "maps": network.maps,

@@ -1,5 +1,6 @@
 """Trains the embedding network."""
 
+from copy import deepcopy
 from pathlib import Path
 
 import faiss
@@ -19,8 +20,8 @@ from copydetect.training.loss import contrastive, dual_triplet
 from copydetect.training.pictures import read
 from copydetect.training.recipe import Recipe
 
-# A short run only nudges a trained network: at the full rate it would forget more than it had time to learn again.
-_SHORT_RUN, _NUDGE = 500, 0.05
+# Of the learning rate, for a network that is to keep what it knows. At a third it forgets more than one shop teaches.
+_NUDGE = 0.06
 # A trained ResNet's first layers have settled, and leaving them alone halves a step's time.
 _SETTLED = ("conv1.", "bn1.", "layer1.", "layer2.")
 
@@ -92,7 +93,10 @@ def kinds_of(corpus: Corpus, network: EmbeddingNetwork, device: torch.device) ->
 def train_embedding(
     network: EmbeddingNetwork, corpus: Corpus, recipe: Recipe, checkpoints: Path, team: Team, log: Log, *, trained: bool
 ) -> None:
-    """`trained` says that the network already finds copies, and is only to be fine-tuned."""
+    """`trained` says that the network already finds copies, and is only to be fine-tuned.
+
+    With the recipe's `keeping`, its anchors then stay near where they were, and their duplicates learn to follow.
+    """
     if recipe.batch % team.size:
         raise CopydetectError(
             f"A batch of {recipe.batch} can't be shared by {team.size} processes: use a number that divides it."
@@ -100,7 +104,8 @@ def train_embedding(
 
     def losses(shared: nn.Module, batch: TripletBatch) -> dict[str, torch.Tensor]:
         views = torch.cat([as_batch(batch.anchors, team.device), as_batch(batch.duplicates, team.device)])
-        anchors, duplicates = (team.gather(half) for half in shared(views).chunk(2))
+        halves = shared(views).chunk(2)
+        anchors, duplicates = (team.gather(half) for half in halves)
         negative, alike = (torch.as_tensor(mask, device=team.device) for mask in (batch.negative, batch.alike))
         with torch.autocast(team.device.type, enabled=False):
             terms = {"triplet_loss": dual_triplet(anchors, duplicates, negative, alike, recipe)}
@@ -112,15 +117,19 @@ def train_embedding(
                     anchors, duplicates, negative, recipe.temperature, earlier
                 )
                 memory.remember(anchors, torch.as_tensor(batch.numbers))
+        if before:
+            moved = 1 - (halves[0][::2] * before(views[: len(halves[0]) : 2])).sum(1)
+            terms["keeping_loss"] = recipe.keeping * moved.mean()
         return terms
 
     batches = Batches(corpus, kinds_of(corpus, network, team.device), recipe, team.rank, team.size)
-    memory = _Remembering(network, recipe.memory)
     for name, weights in network.backbone.named_parameters():
         weights.requires_grad_(not (trained and name.startswith(_SETTLED)))
-    nudged = trained and recipe.steps < _SHORT_RUN
-    rate = recipe.learning_rate * (_NUDGE if nudged else 1)
+    before = deepcopy(network).to(team.device).requires_grad_(False).eval() if trained and recipe.keeping else None
+    # Such a network would lower its loss by drifting away from the remembered anchors, as no batch statistics stop it.
+    memory = _Remembering(network, 0 if before else recipe.memory)
+    rate = recipe.learning_rate * (_NUDGE if before else 1)
     schedule = Schedule(
-        recipe.steps, rate, checkpoints / "embedding.pt", recipe.checkpoint_steps, recipe.workers, nudged
+        recipe.steps, rate, checkpoints / "embedding.pt", recipe.checkpoint_steps, recipe.workers, bool(before)
     )
     optimise(memory, batches, losses, schedule, team, log)

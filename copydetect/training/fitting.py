@@ -4,6 +4,7 @@ import shutil
 import sys
 import zlib
 from collections.abc import Sequence
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,10 +12,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from more_itertools import flatten
+from torch import nn
 
 from copydetect import layout
 from copydetect.decision.mde import Mde
 from copydetect.decision.network import reuse_odds
+from copydetect.detector.workers import Workers
 from copydetect.errors import CopydetectError
 from copydetect.evaluation.metrics import micro_ap
 from copydetect.matching.profiles import matchers_of
@@ -23,14 +27,17 @@ from copydetect.release.encoder import Encoder
 from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, is_seen, labelled_pairs
-from copydetect.training.corpus import Corpus
+from copydetect.training.corpus import Corpus, Example
 from copydetect.training.families import FAMILIES
-from copydetect.training.pair_network import described, refitted_head
+from copydetect.training.last_layer import Lesson, Memory, refitted_head
+from copydetect.training.pair_network import described
+from copydetect.training.samples import Label
 from copydetect.training.screening import Glanced, fit_screen, glanced, new_screen
 from copydetect.training.tabular import fit_fields
-from copydetect.training.trials import draw_trial, run_trial
+from copydetect.training.trials import TrialQuery, draw_trial, open_trial
 
 _FOLDS = 4
+_ROUNDS = 2  # the second only if a shop's look-alikes raise the threshold: what was flagged is then raised after it
 # The network has met the families already. A few of each keep a refit from forgetting them.
 _FAMILIES = {family: share / 6 for family, share in FAMILIES.items()}
 # N drawn queries count N / (N + this) as much as reviewed pairs do: a small trial meets few near misses.
@@ -58,6 +65,7 @@ def fit_mde(
     device: str = "auto",
     estimator: str = "magsac",
     matcher_weights: Path | None = None,
+    threads: int | None = None,
 ) -> FitReport:
     """`scenes` lends its same-scene and reviewed pairs, which are too rare to take from `fit` alone.
 
@@ -75,13 +83,21 @@ def fit_mde(
     keeps_screen = _descends(encoder, champion or layout.STARTER, tuned_from)
     drawn: list[TrainingCase] = []
     candidates: list[Glanced] = []
-    for query in run_trial(loaded, draw_trial(fit, queries, 1, _FAMILIES)):
-        drawn += gather([query], start.screen, examiner)
+
+    def examined(query: TrialQuery) -> tuple[list[TrainingCase], list[Glanced]]:
+        return list(gather([query], start.screen, examiner)), [] if keeps_screen else list(glanced(query, start.screen))
+
+    def compared(pair: tuple[Example, Example, Label]) -> list[TrainingCase]:
+        return list(gather_pairs([pair], loaded, start.screen, examiner))
+
+    samples = draw_trial(fit, queries, 1, _FAMILIES)
+    with open_trial(loaded, samples, threads) as trial, closing(Workers(threads)) as workers:
+        for cases, glances in workers.map(examined, trial):
+            drawn += cases
+            candidates += glances
         if not keeps_screen:
-            candidates += glanced(query, start.screen)
-    if not keeps_screen:
-        start = replace(start, screen=new_screen(candidates))
-    labelled = list(gather_pairs(labelled_pairs(scenes, sys.maxsize), loaded, start.screen, examiner))
+            start = replace(start, screen=new_screen(candidates))
+        labelled = list(flatten(workers.map(compared, labelled_pairs(scenes, sys.maxsize))))
     verifier, report = refit(start, drawn, labelled, flag_share)
     write_release(encoder, out, verifier, {"profile": profile, "matchers": names}, report)
     return report
@@ -109,17 +125,20 @@ def refit(
     weights = torch.tensor(
         [is_seen(case) * queries / (queries + _DRAWN_QUERIES) for case in drawn] + [1.0] * len(labelled)
     )
-    is_drawn = torch.arange(len(cases)) < len(drawn)
+    lesson = Lesson(hidden, allowed, weights, torch.arange(len(cases)) < len(drawn))
     folds = torch.tensor([zlib.crc32(case.query.encode()) % _FOLDS for case in cases])
-    odds = np.zeros(len(cases))
-    for own in (folds == fold for fold in folds.unique()):
-        head = refitted_head(network.head, hidden, allowed, weights * ~own, is_drawn)
-        odds[own.numpy()] = reuse_odds(head(hidden[own])).numpy()
-    network.head = refitted_head(network.head, hidden, allowed, weights, is_drawn)
+    usual, rise = start.mde.calibration.threshold(flag_share), 0.0
+    for _ in range(_ROUNDS):
+        memory = Memory.of(network.head, torch.from_numpy(start.remembered), usual, rise)
+        odds = _held_out_odds(network.head, lesson, memory, folds)
+        calibration = start.mde.calibration.joined(best_honest_odds(drawn, odds[: len(drawn)]))
+        if (rise := calibration.threshold(flag_share) - usual) <= 0:
+            break
+    network.head = refitted_head(network.head, lesson, memory)
 
     odds, labelled_odds = odds[: len(drawn)], odds[len(drawn) :]
     fields, note = fit_fields(labelled, labelled_odds)
-    mde = Mde(network, start.mde.calibration.joined(best_honest_odds(drawn, odds)), flag_share, fields)
+    mde = Mde(network, calibration, flag_share, fields)
     flagged = odds > mde.threshold
     screen = fit_screen(start.screen, [case for case, found in zip(drawn, flagged, strict=True) if found])
     metrics = {
@@ -130,6 +149,14 @@ def refit(
         "fit_threshold": mde.threshold,
     }
     return replace(start, screen=screen, mde=mde), FitReport((note,), metrics)
+
+
+def _held_out_odds(head: nn.Linear, lesson: Lesson, memory: Memory, folds: torch.Tensor) -> np.ndarray:
+    odds = np.zeros(len(folds))
+    for own in (folds == fold for fold in folds.unique()):
+        fitted = refitted_head(head, replace(lesson, weights=lesson.weights * ~own), memory)
+        odds[own.numpy()] = reuse_odds(fitted(lesson.hidden[own])).numpy()
+    return odds
 
 
 def write_release(encoder: Path, out: Path, verifier: Verifier, card: dict[str, Any], report: FitReport) -> None:

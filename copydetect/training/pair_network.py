@@ -1,7 +1,6 @@
-"""Trains the MDE's network on cases: all of it from nothing, or only its last layer from a champion's."""
+"""Trains the MDE's network on cases, from nothing."""
 
 from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +16,6 @@ CaseBatch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # maps, features, a
 _BATCH, _LEARNING_RATE = 64, 3e-3
 _NOISE = 0.15  # of each feature's spread
 _FIGURE_STEPS, _FIGURE_BATCH = 6000, 128
-# Of the weights' squared distance from the champion's, against a sum of losses: a few dozen cases move them little.
-_KEEPING = 3.0
 # In an archive a query meets up to ten sheets of its form or photos of its product, and among drawn cases one or two.
 # A release's last layer has these log odds added to its bias.
 IN_AN_ARCHIVE = torch.tensor([{Kind.SAME_FORM: 8, Kind.SAME_PRODUCT: 2}.get(kind, 1) for kind in Kind]).log()
@@ -118,7 +115,7 @@ def train_figures(network: PairNetwork, cases: Sequence[TrainingCase], steps: in
 def weigh_readers(network: PairNetwork, hidden: torch.Tensor, allowed: torch.Tensor) -> list[float]:
     """Scales each reader's say by how far held-out cases bear it out, and returns the two factors."""
     opinions, logs = network.opinions(hidden).detach(), torch.full((2, 1, 1), -1.0, requires_grad=True)
-    _minimise(lambda: losses((logs.exp() * opinions).sum(0), allowed).mean(), [logs], steps=40)
+    minimise(lambda: losses((logs.exp() * opinions).sum(0), allowed).mean(), [logs], steps=40)
     factors = logs.detach().exp().flatten().tolist()
     with torch.no_grad():
         for weights, factor in zip((network.head.bias, *network.heads), (factors[0], *factors), strict=True):
@@ -136,28 +133,7 @@ def described(
     return torch.cat([hidden for hidden, _ in found]), torch.cat([allowed for _, allowed in found])
 
 
-def refitted_head(
-    head: nn.Linear, hidden: torch.Tensor, allowed: torch.Tensor, weights: torch.Tensor, drawn: torch.Tensor
-) -> nn.Linear:
-    """Each case counts at its sample weight, against a pull back to `head`.
-
-    Those of the mask `drawn` are read without `IN_AN_ARCHIVE`, which they would otherwise teach the layer to undo.
-    """
-    fitted = deepcopy(head).requires_grad_()
-    stiffness = _KEEPING * float(hidden.square().sum(1).mean())
-
-    def loss() -> torch.Tensor:
-        moved = sum(
-            (new - old.detach()).square().sum() for new, old in zip(fitted.parameters(), head.parameters(), strict=True)
-        )
-        logits = fitted(hidden) - drawn[:, None] * IN_AN_ARCHIVE
-        return (losses(logits, allowed) * weights).sum() + stiffness * moved
-
-    _minimise(loss, fitted.parameters(), steps=60)
-    return fitted.requires_grad_(False)
-
-
-def _minimise(loss: Callable[[], torch.Tensor], parameters: Iterable[torch.Tensor], steps: int) -> None:
+def minimise(loss: Callable[[], torch.Tensor], parameters: Iterable[torch.Tensor], steps: int) -> None:
     optimiser = torch.optim.LBFGS(parameters, max_iter=steps, line_search_fn="strong_wolfe")
 
     def with_gradients() -> torch.Tensor:

@@ -11,6 +11,7 @@ class Recipe:
     side: int = 128
     pretrained: bool = True
     steps: int = 20
+    tuning_steps: int | None = None  # in place of `steps`, for a network that already finds copies
     batch: int = 48
     learning_rate: float = 6e-4
     gamma: float = 0.4
@@ -18,6 +19,8 @@ class Recipe:
     margin_d: float = 0.1
     contrastive: float = 1.0
     temperature: float = 0.06
+    # The weight of a fine-tuned network's distance from its old embeddings. With 0 it moves as freely as a backbone.
+    keeping: float = 2.0
     # Anchors of earlier batches that serve the contrastive term as negatives: a batch alone holds few hard ones.
     memory: int = 2048
     tiers: tuple[str, ...] = ("basic", "intermediate", "advanced", "everyday")
@@ -37,7 +40,7 @@ PRESETS = {
         pretrained=False, steps=2, batch=8, locator_steps=2, background=24, validation_queries=6, fit_queries=24
     ),
     "quick": Recipe(),
-    "cpu": Recipe(steps=1400, locator_steps=5000, validation_queries=300, fit_queries=1600),
+    "cpu": Recipe(steps=1400, tuning_steps=400, locator_steps=5000, validation_queries=300, fit_queries=1600),
     "paper": Recipe(
         backbone="resnet50.a1_in1k",
         side=224,

@@ -11,7 +11,7 @@ from copydetect.embedding.normalisation import Normalisation
 from copydetect.errors import CopydetectError
 from copydetect.evaluation.metrics import micro_ap
 from copydetect.locator.quads import UNIT
-from copydetect.release.encoder import Encoder, Networks
+from copydetect.release.encoder import Encoder, Networks, architecture_in, normalisation_in
 from copydetect.training.corpus import Corpus
 from copydetect.training.dtml import fresh_network, train_embedding
 from copydetect.training.locating import train_locator
@@ -44,16 +44,22 @@ def train(
         raise CopydetectError("Training needs at least two unrelated photos: add more photos.")
     with join_team(device) as team:
         earlier = Networks.load(start) if start else None
-        wanted = Architecture(recipe.backbone, recipe.side)
-        trained = fine_tune and earlier is not None and earlier.embedding.architecture == wanted
+        trained = fine_tune and can_tune(start, recipe)
         embedding = earlier.embedding if earlier and trained else fresh_network(recipe)
         locator = earlier.locator if earlier else train_locator(train, recipe, checkpoints, team, log)
         train_embedding(embedding, train, recipe, checkpoints, team, log, trained=trained)
     if team.rank == 0:
         networks = Networks(locator, embedding)
-        networks.save(out, _normalisation(Encoder(deepcopy(networks), None, team.device), train, recipe))
+        if start and trained and recipe.keeping:  # one shop's photos make a worse background than the start's
+            networks.save(out, normalisation_in(start))
+        else:
+            networks.save(out, _normalisation(Encoder(deepcopy(networks), None, team.device), train, recipe))
         if validation.examples:
             log(recipe.steps, _validate(Encoder.load(out, device=device), validation, recipe))
+
+
+def can_tune(start: Path | None, recipe: Recipe) -> bool:
+    return start is not None and architecture_in(start) == Architecture(recipe.backbone, recipe.side)
 
 
 def _normalisation(encoder: Encoder, corpus: Corpus, recipe: Recipe) -> Normalisation:

@@ -3,6 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from PIL import Image
 from copydetect.augment.canvas import between
 from copydetect.decision import Subject
 from copydetect.decision.network import Kind
-from copydetect.detector import Detector
+from copydetect.detector import Detector, Retrieved
 from copydetect.photos import Claim, Entry, decode
 from copydetect.release.encoder import Encoder
 from copydetect.training.corpus import Corpus, Example
@@ -86,7 +87,16 @@ def _shuffled(seed: int, name: str) -> float:
 
 
 def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None = None) -> Iterator[TrialQuery]:
-    """Each query's files last until the trial's end."""
+    """For a caller that is done with each query before it takes the next."""
+    with open_trial(encoder, samples, threads) as queries:
+        yield from queries
+
+
+@contextmanager
+def open_trial(
+    encoder: Encoder, samples: Iterable[Sample], threads: int | None = None
+) -> Iterator[Iterator[TrialQuery]]:
+    """The queries' photos can be read until the block ends."""
     rng = np.random.default_rng(0)
     origins: dict[str, Origin] = {}
     references: list[Entry] = []
@@ -113,26 +123,34 @@ def run_trial(encoder: Encoder, samples: Iterable[Sample], threads: int | None =
             for name, record in held.items()
             if (description := known[record.digest][1]) and description.sufficient
         }
-        answers = zip(detector.retrieve(entry for entry, _ in queries), queries, strict=True)
-        for number, (found, (entry, honest)) in enumerate(answers):
-            if not found.query:
-                continue
-            origin = origins[entry.id]
-            listed = tuple(
-                Labelled(
-                    replace(subjects[one.record.name], description=one.description),
-                    origin.label(origins[one.record.name]),
-                    one.similarity,
-                )
-                for one in found.candidates
-            )
-            relatives = tuple(
-                Labelled(subject, label)
-                for name, subject in subjects.items()
-                if not honest and (label := origin.label(origins[name])) and _is_drawn(label)
-            )
-            subject = Subject(entry.id, found.query, partial(decode, entry.source))
-            yield TrialQuery(number, subject, origin, honest, listed, relatives)
+        answers = enumerate(zip(detector.retrieve(entry for entry, _ in queries), queries, strict=True))
+        yield (
+            _labelled(number, found, honest, origins, subjects)
+            for number, (found, (_, honest)) in answers
+            if found.query
+        )
+
+
+def _labelled(
+    number: int, found: Retrieved, honest: bool, origins: Mapping[str, Origin], subjects: Mapping[str, Subject]
+) -> TrialQuery:
+    assert found.query
+    origin = origins[found.entry.id]
+    listed = tuple(
+        Labelled(
+            replace(subjects[one.record.name], description=one.description),
+            origin.label(origins[one.record.name]),
+            one.similarity,
+        )
+        for one in found.candidates
+    )
+    relatives = tuple(
+        Labelled(subject, label)
+        for name, subject in subjects.items()
+        if not honest and (label := origin.label(origins[name])) and _is_drawn(label)
+    )
+    subject = Subject(found.entry.id, found.query, partial(decode, found.entry.source))
+    return TrialQuery(number, subject, origin, honest, listed, relatives)
 
 
 def _is_drawn(label: Label) -> bool:

@@ -52,6 +52,7 @@ def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Reque
             queries=queries,
             champion=champion.folder if champion else None,
             tuned_from=run.tag("tuned_from"),
+            threads=detection.threads,
             **detection.release_options,
         )
         run.log(metrics=report.metrics, tags={"fitting_notes": "\n".join(report.notes)})

@@ -16,6 +16,7 @@ from copydetect.errors import CopydetectError
 from copydetect.release.encoder import Encoder
 from copydetect.settings import Workspace
 from copydetect.training.recipe import PRESETS, Recipe
+from copydetect.training.train import can_tune
 from copydetect.training.train import train as train_encoder
 from pipelines.datasets.dataset import Dataset
 from pipelines.datasets.registry import Registry
@@ -71,8 +72,6 @@ def train(run: Run, version: DatasetVersion, request: Request, progress: Callabl
 
 
 def _plan(run: Run, version: DatasetVersion, request: Request) -> TrainingPlan:
-    changes = {name: getattr(request, name) for name in ("steps", "gamma", "margin_s", "margin_d")}
-    recipe = replace(PRESETS[request.preset], **{name: value for name, value in changes.items() if value is not None})
     with Archive.open(run.workspace) as archive:
         champion = archive.releases.live()
         start = archive.releases.folder(champion.release) if champion and request.start == CHAMPION else None
@@ -80,6 +79,11 @@ def _plan(run: Run, version: DatasetVersion, request: Request) -> TrainingPlan:
         start = Models(run.tracking).folder(int(request.start))
     elif names_a_folder(request.start):
         start = run.workspace.root / request.start
+    recipe = PRESETS[request.preset]
+    if recipe.tuning_steps and can_tune(start, recipe):
+        recipe = replace(recipe, steps=recipe.tuning_steps)
+    changes = {name: getattr(request, name) for name in ("steps", "gamma", "margin_s", "margin_d")}
+    recipe = replace(recipe, **{name: value for name, value in changes.items() if value is not None})
     dataset = Registry(run.workspace).checkout(version.tag)
     work = fingerprint(dataset.digest("train", "validation"), asdict(recipe), request.start, code.digest())
     return TrainingPlan(dataset, recipe, start, Encoder.load(start, device="cpu").id if start else "", champion, work)

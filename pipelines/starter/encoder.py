@@ -66,7 +66,7 @@ def main() -> None:
 
     corpus = corpus_of(Material(arguments.photos, arguments.more))
     recipe = Recipe(
-        steps=arguments.steps, learning_rate=4e-4, background=1024, checkpoint_steps=50, seed=arguments.seed
+        steps=arguments.steps, learning_rate=4e-4, keeping=0, background=1024, checkpoint_steps=50, seed=arguments.seed
     )
     with tqdm(total=recipe.steps, desc="Training") as bar:
 

@@ -23,6 +23,7 @@ from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, best_honest_odds, is_seen
 from copydetect.training.families import Studio
 from copydetect.training.fitting import FitReport, write_release
+from copydetect.training.last_layer import worth_remembering
 from copydetect.training.loop import join_team
 from copydetect.training.pair_network import (
     IN_AN_ARCHIVE,
@@ -99,9 +100,8 @@ def main() -> None:
     rows = [row for row in rows if row.held_out or row.case.label != {arguments.without}]
     run = f"{arguments.steps}-without-{arguments.without}" if arguments.without else str(arguments.steps)
     mde = fitted(rows, arguments.steps, card["flag_share"], arguments.work / f"{run}.pt")
-    write_release(
-        STARTER, arguments.work / "release", replace(start, mde=mde), card, FitReport(tuple(card["notes"]), {})
-    )
+    verifier = replace(start, mde=mde, remembered=worth_remembering(mde, [row.case for row in rows]))
+    write_release(STARTER, arguments.work / "release", verifier, card, FitReport(tuple(card["notes"]), {}))
 
 
 if __name__ == "__main__":

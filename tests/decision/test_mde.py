@@ -16,7 +16,8 @@ from copydetect.photos import Claim, decode
 from copydetect.release import Release
 from copydetect.training.cases import case_of
 from copydetect.training.fitting import FitReport, refit, write_release
-from copydetect.training.pair_network import IN_AN_ARCHIVE, described, refitted_head
+from copydetect.training.last_layer import Lesson, Memory, refitted_head, worth_remembering
+from copydetect.training.pair_network import IN_AN_ARCHIVE, described
 from copydetect.training.samples import DISTINCT, REUSED
 from copydetect.training.tabular import fit_fields
 
@@ -112,6 +113,13 @@ def test_a_small_trial_barely_moves_the_champion_and_reviews_do_but_not_its_thre
     assert taught.mde.calibration == alone.mde.calibration
 
 
+def test_a_release_remembers_the_pairs_nearest_its_threshold_on_both_sides(starter, cases, monkeypatch):
+    monkeypatch.setattr("copydetect.training.last_layer._REMEMBERED", 2)
+    mde, (copy, stranger, shot) = starter.verifier.mde, odds_of(starter.verifier, cases)
+    rows = torch.from_numpy(worth_remembering(mde, cases))
+    assert reuse_odds(mde.network.head(rows)).tolist() == pytest.approx([min(copy, shot), stranger], abs=1e-3)
+
+
 def test_a_refit_keeps_the_odds_that_an_archive_adds_to_a_form():
     """Drawn cases that all look alike, and are as often a copy as one form filled in twice."""
     head, hidden = torch.nn.Linear(1, len(Kind)).requires_grad_(False), torch.ones(4000, 1)
@@ -120,7 +128,8 @@ def test_a_refit_keeps_the_odds_that_an_archive_adds_to_a_form():
     allowed = torch.tensor([[kind == own for kind in Kind] for own in (Kind.COPY, Kind.SAME_FORM)] * 2000)
 
     def odds(drawn):
-        fitted = refitted_head(head, hidden, allowed, torch.ones(4000), torch.full((4000,), drawn))
+        lesson = Lesson(hidden, allowed, torch.ones(4000), torch.full((4000,), drawn))
+        fitted = refitted_head(head, lesson, Memory.of(head, hidden[:0], 0))
         return float(reuse_odds(fitted(hidden[0])))
 
     assert odds(drawn=True) == pytest.approx(-np.log(8), abs=0.05)

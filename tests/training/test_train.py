@@ -12,10 +12,12 @@ import torch
 
 from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.errors import CopydetectError
+from copydetect.locator.quads import UNIT
 from copydetect.release import STARTER, Encoder
 from copydetect.training.batches import Batches
 from copydetect.training.corpus import Corpus
 from copydetect.training.loop import Collapsed
+from copydetect.training.pictures import read
 from copydetect.training.recipe import PRESETS
 from copydetect.training.train import train
 from pipelines.servers.processes import HOST, free_port
@@ -88,6 +90,14 @@ def test_a_poorly_labelled_dataset_still_trains(corpus, tmp_path, kind):
     encoder = trained(Corpus(examples), tmp_path, log=lambda step, values: losses.append(values["contrastive_loss"]))
     assert len(losses) == TINY.steps and 0 < max(losses) < 100
     assert encoder.id != Encoder.load(STARTER).id
+
+
+def test_fine_tuning_keeps_the_normalisation_and_is_charged_for_moving_an_anchor(corpus, tmp_path):
+    recipe, logged = replace(PRESETS["smoke"], steps=3, batch=4), []
+    tuned = trained(corpus, tmp_path, recipe, log=lambda step, values: logged.append(values["keeping_loss"]))
+    start, views = Encoder.load(STARTER), [(read(example.path), UNIT) for example in corpus.examples]
+    assert tuned.id != start.id and np.array_equal(tuned.normalisation.background, start.normalisation.background)
+    assert abs(logged[0]) < logged[-1] and (tuned.embed(views) * start.embed(views)).sum(1).min() > 0.95
 
 
 def test_a_loss_that_is_no_number_stops_the_run(corpus, tmp_path):
