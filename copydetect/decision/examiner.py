@@ -33,13 +33,20 @@ Share = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]  # like `
 class Cascade:
     """How far a pair is examined. A release pins these, as its MDE has learnt from pairs that were examined so.
 
-    The first three are levels of `agreement.strength`.
+    The first four are levels of `agreement.strength`.
     """
 
     unaligned: float = 0.05  # under it, the alignment isn't sharpened
+    faint: float = 0.12  # under it, a pair with no more matches than chance gives is hopeless
     aligned: float = 0.2  # over it, the pictures are compared at their own resolution
     settled: float = 0.5  # over it, no other matcher, pose or pair of views is tried
     inliers: int = 15  # of the cheapest matcher: more than chance gives
+    coherent: int = 20  # matches that keep their neighbours: likewise
+
+    def is_hopeless(self, match: MatchedViews) -> bool:
+        pool = match.pool
+        by_chance = max(pool.support, pool.epipolar.sum()) < self.inliers and pool.coherent.sum() < self.coherent
+        return bool(match.strength < self.faint and by_chance)
 
 
 class Plan(NamedTuple):
@@ -63,9 +70,10 @@ class Examiner:
         plans: Sequence[Plan],
         *,
         exhaustive: bool = False,
+        sparing: bool = False,
         share: Share = map,
     ) -> list[Evidence | None]:
-        """None for a candidate that had no pair of views worth matching."""
+        """None for a candidate that had no pair of views worth matching or, if `sparing`, only a hopeless one."""
         photo, cascade = cache(query.load), self._cascade
 
         @cached({}, condition=threading.Condition())
@@ -107,7 +115,7 @@ class Examiner:
         }
 
         def mapped(number: int) -> Evidence | None:
-            if not (match := matches[number]):
+            if not (match := matches[number]) or (sparing and cascade.is_hopeless(match)):
                 return None
             customer = candidates[number].claim.customer
             common = [

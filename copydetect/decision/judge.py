@@ -19,7 +19,7 @@ from copydetect.matching import geometry
 from copydetect.matching.alignment import refine
 from copydetect.matching.ensemble import TOLERANCE
 
-# Log odds, taken off the screen's for a candidate that it dropped: the score is tiny, but keeps retrieval's order.
+# Log odds, taken off the screen's for a candidate that was dropped: the score is tiny, but keeps retrieval's order.
 _UNEXAMINED = 10
 _LIKENESS: dict[Kind | None, tuple[str, ...]] = {
     Kind.SAME_PRODUCT: ("the same product, in another place",),
@@ -40,10 +40,12 @@ class Judge:
         fields = [field_features(query.claim, other.claim) for other in doubtful.values()]
         own_photos = [bool(shared["same_customer"] or shared["same_order"]) for shared in fields]
         plans = self.screen.plans(glances, own_photos, exhaustive=exhaustive)
-        examined = self.examiner.examine(query, list(doubtful.values()), plans, exhaustive=exhaustive, share=share)
+        examined = self.examiner.examine(
+            query, list(doubtful.values()), plans, exhaustive=exhaustive, sparing=not exhaustive, share=share
+        )
         for (number, other), own, evidence in zip(doubtful.items(), glances, examined, strict=True):
             if evidence is None:
-                score = chance(max(self.screen.logit(glance.features) for glance in own) - _UNEXAMINED)
+                score = chance(min(0, max(self.screen.logit(glance.features) for glance in own)) - _UNEXAMINED)
                 found[number] = Judgement(Verdict.DISTINCT, score, query.description.similarity(other.description))
             else:
                 found[number] = self._judged(evidence, query, other)

@@ -10,7 +10,7 @@ class Recipe:
     backbone: str = "resnet18.a1_in1k"
     side: int = 128
     pretrained: bool = True
-    steps: int = 20
+    steps: int = 10
     tuning_steps: int | None = None  # in place of `steps`, for a network that already finds copies
     batch: int = 48
     learning_rate: float = 6e-4
@@ -27,7 +27,7 @@ class Recipe:
     # Only for a run with no locator to start from: frames don't differ from shop to shop.
     locator_steps: int = 200
     background: int = 512
-    validation_queries: int = 40
+    validation_queries: int = 20
     fit_queries: int = 80
     # None: loader processes on a GPU worker, and none on a CPU, where they would take cores from the network.
     workers: int | None = None

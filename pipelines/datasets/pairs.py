@@ -2,13 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from more_itertools import flatten
+
 from copydetect.archive import Archive, Decision, Record, sampling
-from copydetect.decision import Verdict
-from copydetect.detector import Detector
-from copydetect.photos import Entry
+from copydetect.decision import Subject, Verdict
+from copydetect.detector import Detector, Retrieved
+from copydetect.detector.pixels import LOST
+from copydetect.detector.workers import Workers
+from copydetect.photos import Entry, decode
 from pipelines.datasets.dataset import Item, Label, LabelledPair
 
 _CLOSE = 0.15  # a margin over the baseline that few look-alikes reach
@@ -62,33 +68,52 @@ def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
             yield LabelledPair(a, b, Label.SAME_SCENE)
 
 
-def matched_in_archive(detector: Detector, new: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
+def matched_in_archive(
+    detector: Detector, new: Sequence[Item], folder: Path, threads: int | None
+) -> Iterator[LabelledPair]:
     """The champion's matches for records that were added without a check."""
     unchecked = sampling.unchecked(detector.archive.database, {item.digest for item in new})
-    yield from _matched(detector, [item for item in new if item.digest in unchecked], folder)
+    yield from _matched(detector, [item for item in new if item.digest in unchecked], folder, threads)
 
 
 def matched_in_folder(
-    detector: Detector, known: Sequence[Item], new: Sequence[Item], folder: Path
+    detector: Detector, known: Sequence[Item], new: Sequence[Item], folder: Path, threads: int | None
 ) -> Iterator[LabelledPair]:
     """The champion's matches for the photos that no earlier version has searched."""
-    with Detector.temporary(detector.release) as scratch:
+    with Detector.temporary(detector.release, threads=threads) as scratch:
         for _ in scratch.add(_entries([*known, *new], folder)):
             pass
-        yield from _matched(scratch, new, folder)
+        yield from _matched(scratch, new, folder, threads)
 
 
-def _matched(detector: Detector, items: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
-    """Only photos with a close neighbour are checked: a copy that the embedding can't see does training little harm."""
-    suspects = [
-        found.entry
-        for found in detector.retrieve(_entries(items, folder))
-        if any(candidate.similarity >= _CLOSE for candidate in found.candidates)
-    ]
-    for result in detector.check(suspects):
-        for match in result.matches:
-            if match.judgement.verdict.flagged:
-                yield LabelledPair(match.reference.digest, result.entry.id, Label.MATCHED)
+def _matched(detector: Detector, items: Sequence[Item], folder: Path, threads: int | None) -> Iterator[LabelledPair]:
+    """Only close neighbours are judged, each pair once: a copy that the embedding can't see does little harm."""
+    release = detector.release
+    seen: set[frozenset[str]] = set()
+
+    def with_close_ones(found: Retrieved) -> Retrieved:
+        pairs = {frozenset((found.entry.id, one.record.digest)): one for one in found.candidates}
+        close = {pair: one for pair, one in pairs.items() if one.similarity >= _CLOSE and pair not in seen}
+        seen.update(close)
+        return replace(found, candidates=tuple(close.values()))
+
+    def judged(found: Retrieved) -> list[LabelledPair]:
+        assert found.query
+        query = Subject(found.entry.id, found.query, partial(decode, found.entry.source), found.entry.claim)
+        others = [
+            Subject(one.record.digest, one.description, partial(detector.photo, one.record.digest), one.record.claim)
+            for one in found.candidates
+        ]
+        try:
+            judgements = release.judge(query, others)
+        except LOST:  # forgotten or lost since the search
+            return []
+        flagged = (other for other, one in zip(others, judgements, strict=True) if one.verdict.flagged)
+        return [LabelledPair(other.digest, query.digest, Label.MATCHED) for other in flagged]
+
+    suspects = map(with_close_ones, detector.retrieve(_entries(items, folder), landmarks=False))
+    with closing(Workers(threads)) as workers:
+        yield from flatten(workers.map(judged, (found for found in suspects if found.candidates)))
 
 
 def _entries(items: Sequence[Item], folder: Path) -> Iterator[Entry]:

@@ -79,7 +79,9 @@ def snapshot(workspace: Workspace, folder: Path | None = None) -> DatasetVersion
                 if folder
                 else "The archive is empty: `copydetect add` some photos, or name a folder of photos to train on."
             )
-        matched = _matches(detector, items, draft, earlier, in_archive=folder is None)
+        matched = _matches(
+            detector, items, draft, earlier, workspace.settings.detection.threads, in_archive=folder is None
+        )
         known = pairs.merged(items, pairs.stored(archive), pairs.unreviewed(archive, items), listed, matched)
         items, ledger = splits.assign(items, known, _earlier_splits(earlier, items, archive))
 
@@ -152,7 +154,13 @@ def _file(digest: str, source: Source) -> str:
 
 
 def _matches(
-    detector: Detector, items: Sequence[Item], draft: Path, earlier: Dataset | None, *, in_archive: bool
+    detector: Detector,
+    items: Sequence[Item],
+    draft: Path,
+    earlier: Dataset | None,
+    threads: int | None,
+    *,
+    in_archive: bool,
 ) -> Iterable[LabelledPair]:
     """The champion's matches: those of the last version, and those of the photos that are new since."""
     searched = earlier.paths if earlier else {}
@@ -162,10 +170,10 @@ def _matches(
     if not new or not detector.archive.releases.live():
         return
     if in_archive:
-        yield from pairs.matched_in_archive(detector, new, draft)
+        yield from pairs.matched_in_archive(detector, new, draft, threads)
     else:
         known = [item for item in items if not item.aside and item.digest in searched]
-        yield from pairs.matched_in_folder(detector, known, new, draft)
+        yield from pairs.matched_in_folder(detector, known, new, draft, threads)
 
 
 def _earlier_splits(earlier: Dataset | None, items: Sequence[Item], archive: Archive) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pytest
 
 from copydetect.augment import Edited, everyday, frames, screenshots, table6
 from copydetect.augment.sample import draw_scene
-from copydetect.decision import Subject
+from copydetect.decision import Subject, examiner
 from copydetect.decision.examiner import Plan
 from copydetect.locator.quads import corners, project
 from copydetect.matching.sift import Sift
@@ -115,6 +115,18 @@ def test_a_label_that_settles_the_geometry_does_not_spare_the_last_matcher_but_a
     copy, label = (found.match for found in starter._judge.examiner.examine(query, others, plans))
     assert (label.pool.matches.inlier & (label.pool.matches.matcher == "sift")).sum() >= 25
     assert [set(found.pool.matches.matcher[found.pool.coherent]) for found in (copy, label)] == [{"sift"}, {"dense"}]
+
+
+def test_a_pair_with_nothing_in_common_is_spared_its_maps_unless_the_check_is_exhaustive(starter, monkeypatch):
+    photo = scene(1)
+    noise = np.random.default_rng(0).integers(256, size=(24, 32, 3), dtype=np.uint8)
+    query, *others = (starter._subject(decode(one)) for one in (photo, photo[20:, 20:], cv2.resize(noise, (480, 360))))
+    mapped, real = [], examiner.evidence_of
+    monkeypatch.setattr(examiner, "evidence_of", lambda *a, **k: mapped.append(a[1][1].digest) or real(*a, **k))
+    for exhaustive in (False, True):
+        copy, stranger = starter.judge(query, others, exhaustive=exhaustive)
+        assert (copy.verdict, stranger.verdict) == ("copy", "distinct") and stranger.score < 0.05
+    assert mapped == [others[0].digest, *(other.digest for other in others)]
 
 
 @pytest.mark.parametrize("archived", [True, False])
