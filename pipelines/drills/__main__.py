@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 
@@ -41,6 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = build_parser().parse_args()
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # about the photos' metadata
     for name in [name for name in os.environ if name.startswith("COPYDETECT_") and not name.startswith(_HEEDED)]:
         del os.environ[name]  # they may name production's stores
     try:
