@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections.abc import Iterable
 from typing import Any, TextIO
 
@@ -13,6 +14,11 @@ def progress(iterable: Iterable[Any] | None = None, *, total: int | None = None,
     from tqdm import tqdm
 
     return tqdm(iterable, label, total, leave=False, disable=None, dynamic_ncols=True)
+
+
+def hush_file_warnings() -> None:
+    """The libraries' warnings about users' files, whose faults we name ourselves."""
+    warnings.filterwarnings("ignore", module=r"(PIL|openpyxl)\.")
 
 
 def note(text: str) -> None:

@@ -52,6 +52,16 @@ class Checking:
         found = self._candidates(picture, set(), landmarks)
         return Retrieved(self.job.entry, found.candidates, self.job.error, found.query)
 
+    def judged(self, found: Retrieved) -> list[Match]:
+        """Some of what was `retrieved`. A candidate whose pixels are gone is left out."""
+        candidates = found.candidates
+        while candidates and found.query:
+            try:
+                return self._judged(self.job.pictures[0], found.query, candidates)
+            except _Gone as gone:
+                candidates = tuple(one for one in candidates if one.record is not gone.record)
+        return []
+
     def result(self) -> Result:
         job, release, answers = self.job, self.searcher.release.id, self.runtime.archive.answers
         result = partial(Result, job.entry, timings=job.timings)

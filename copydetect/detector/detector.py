@@ -10,7 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from copydetect.archive import Archive, Forgotten, Ignored, Live, MatchFilter, Pair, Portion
+from copydetect.archive import Archive, Candidate, Forgotten, Ignored, Live, Match, MatchFilter, Pair, Portion
 from copydetect.decision import Verdict
 from copydetect.detector import promotion, rechecking, upkeep
 from copydetect.detector.backfill import backfill
@@ -145,6 +145,18 @@ class Detector:
         """
         checks = self._checks(entries, self.release, exact=exact)
         return self._runtime.workers.map(lambda checking: checking.retrieved(landmarks), checks, ahead=4)
+
+    def judge_chosen(
+        self, entries: Iterable[Entry], choose: Callable[[Retrieved], Sequence[Candidate]]
+    ) -> Iterator[tuple[Entry, list[Match]]]:
+        """A quick check, of only the candidates that `choose` keeps of those found without landmarks.
+
+        It is asked about one photo at a time, in order.
+        """
+        workers, checks = self._runtime.workers, self._checks(entries, self.release)
+        found = workers.map(lambda checking: (checking, checking.retrieved(landmarks=False)), checks, ahead=4)
+        chosen = ((checking, replace(one, candidates=tuple(choose(one)))) for checking, one in found)
+        return workers.map(lambda pair: (pair[1].entry, pair[0].judged(pair[1])), chosen, ahead=4)
 
     def scan(self, entries: Iterable[Entry], *, progress: Callable[[Result], object] | None = None) -> Scan:
         """All the reuse among these photos. For a temporary detector."""

@@ -95,7 +95,7 @@ def train_embedding(
 ) -> None:
     """`trained` says that the network already finds copies, and is only to be fine-tuned.
 
-    With the recipe's `keeping`, its anchors then stay near where they were, and their duplicates learn to follow.
+    With the recipe's `keeping`, its anchors stay near where they were, and their duplicates learn to follow.
     """
     if recipe.batch % team.size:
         raise CopydetectError(
@@ -125,7 +125,7 @@ def train_embedding(
     batches = Batches(corpus, kinds_of(corpus, network, team.device), recipe, team.rank, team.size)
     for name, weights in network.backbone.named_parameters():
         weights.requires_grad_(not (trained and name.startswith(_SETTLED)))
-    before = deepcopy(network).to(team.device).requires_grad_(False).eval() if trained and recipe.keeping else None
+    before = deepcopy(network).to(team.device).requires_grad_(False).eval() if recipe.keeping else None
     # Such a network would lower its loss by drifting away from the remembered anchors, as no batch statistics stop it.
     memory = _Remembering(network, 0 if before else recipe.memory)
     rate = recipe.learning_rate * (_NUDGE if before else 1)

@@ -1,6 +1,7 @@
 """Trains an encoder: the locator, the embedding, and the normalisation of its scores."""
 
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,12 +46,13 @@ def train(
     with join_team(device) as team:
         earlier = Networks.load(start) if start else None
         trained = fine_tune and can_tune(start, recipe)
+        recipe = recipe if trained else replace(recipe, keeping=0)  # a backbone has nothing to keep
         embedding = earlier.embedding if earlier and trained else fresh_network(recipe)
         locator = earlier.locator if earlier else train_locator(train, recipe, checkpoints, team, log)
         train_embedding(embedding, train, recipe, checkpoints, team, log, trained=trained)
     if team.rank == 0:
         networks = Networks(locator, embedding)
-        if start and trained and recipe.keeping:  # one shop's photos make a worse background than the start's
+        if start and recipe.keeping:  # one shop's photos make a worse background than the start's
             networks.save(out, normalisation_in(start))
         else:
             networks.save(out, _normalisation(Encoder(deepcopy(networks), None, team.device), train, recipe))

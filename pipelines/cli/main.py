@@ -4,13 +4,12 @@ import argparse
 import io
 import os
 import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import copydetect
 from copydetect import cli
-from copydetect.cli.console import note
+from copydetect.cli.console import hush_file_warnings, note
 from copydetect.errors import CopydetectError
 from copydetect.service import commands as service_commands
 from pipelines.cli import commands as lifecycle_commands
@@ -60,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name in another script, on an ASCII terminal
-    warnings.filterwarnings("ignore", module=r"(PIL|openpyxl)\.")  # about users' files, whose faults we name ourselves
+    hush_file_warnings()
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()

@@ -2,19 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from more_itertools import flatten
-
-from copydetect.archive import Archive, Decision, Record, sampling
-from copydetect.decision import Subject, Verdict
+from copydetect.archive import Archive, Candidate, Decision, Record, sampling
+from copydetect.decision import Verdict
 from copydetect.detector import Detector, Retrieved
-from copydetect.detector.pixels import LOST
-from copydetect.detector.workers import Workers
-from copydetect.photos import Entry, decode
+from copydetect.photos import Entry
 from pipelines.datasets.dataset import Item, Label, LabelledPair
 
 _CLOSE = 0.15  # a margin over the baseline that few look-alikes reach
@@ -68,12 +62,10 @@ def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
             yield LabelledPair(a, b, Label.SAME_SCENE)
 
 
-def matched_in_archive(
-    detector: Detector, new: Sequence[Item], folder: Path, threads: int | None
-) -> Iterator[LabelledPair]:
+def matched_in_archive(detector: Detector, new: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
     """The champion's matches for records that were added without a check."""
     unchecked = sampling.unchecked(detector.archive.database, {item.digest for item in new})
-    yield from _matched(detector, [item for item in new if item.digest in unchecked], folder, threads)
+    yield from _matched(detector, [item for item in new if item.digest in unchecked], folder)
 
 
 def matched_in_folder(
@@ -83,37 +75,22 @@ def matched_in_folder(
     with Detector.temporary(detector.release, threads=threads) as scratch:
         for _ in scratch.add(_entries([*known, *new], folder)):
             pass
-        yield from _matched(scratch, new, folder, threads)
+        yield from _matched(scratch, new, folder)
 
 
-def _matched(detector: Detector, items: Sequence[Item], folder: Path, threads: int | None) -> Iterator[LabelledPair]:
+def _matched(detector: Detector, items: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
     """Only close neighbours are judged, each pair once: a copy that the embedding can't see does little harm."""
-    release = detector.release
     seen: set[frozenset[str]] = set()
 
-    def with_close_ones(found: Retrieved) -> Retrieved:
+    def close_ones(found: Retrieved) -> list[Candidate]:
         pairs = {frozenset((found.entry.id, one.record.digest)): one for one in found.candidates}
         close = {pair: one for pair, one in pairs.items() if one.similarity >= _CLOSE and pair not in seen}
         seen.update(close)
-        return replace(found, candidates=tuple(close.values()))
+        return list(close.values())
 
-    def judged(found: Retrieved) -> list[LabelledPair]:
-        assert found.query
-        query = Subject(found.entry.id, found.query, partial(decode, found.entry.source), found.entry.claim)
-        others = [
-            Subject(one.record.digest, one.description, partial(detector.photo, one.record.digest), one.record.claim)
-            for one in found.candidates
-        ]
-        try:
-            judgements = release.judge(query, others)
-        except LOST:  # forgotten or lost since the search
-            return []
-        flagged = (other for other, one in zip(others, judgements, strict=True) if one.verdict.flagged)
-        return [LabelledPair(other.digest, query.digest, Label.MATCHED) for other in flagged]
-
-    suspects = map(with_close_ones, detector.retrieve(_entries(items, folder), landmarks=False))
-    with closing(Workers(threads)) as workers:
-        yield from flatten(workers.map(judged, (found for found in suspects if found.candidates)))
+    for entry, matches in detector.judge_chosen(_entries(items, folder), close_ones):
+        flagged = (match for match in matches if match.judgement.verdict.flagged)
+        yield from (LabelledPair(match.reference.digest, entry.id, Label.MATCHED) for match in flagged)
 
 
 def _entries(items: Sequence[Item], folder: Path) -> Iterator[Entry]:

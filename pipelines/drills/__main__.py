@@ -3,10 +3,10 @@
 import argparse
 import os
 import sys
-import warnings
 from importlib import import_module
 from pathlib import Path
 
+from copydetect.cli.console import hush_file_warnings
 from copydetect.errors import CopydetectError
 from copydetect.photos import list_photos
 from pipelines.presets import SIZES
@@ -42,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = build_parser().parse_args()
-    warnings.filterwarnings("ignore", module=r"PIL\.")  # about the photos' metadata
+    hush_file_warnings()
     for name in [name for name in os.environ if name.startswith("COPYDETECT_") and not name.startswith(_HEEDED)]:
         del os.environ[name]  # they may name production's stores
     try:

@@ -170,7 +170,7 @@ def _matches(
     if not new or not detector.archive.releases.live():
         return
     if in_archive:
-        yield from pairs.matched_in_archive(detector, new, draft, threads)
+        yield from pairs.matched_in_archive(detector, new, draft)
     else:
         known = [item for item in items if not item.aside and item.digest in searched]
         yield from pairs.matched_in_folder(detector, known, new, draft, threads)

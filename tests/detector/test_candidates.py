@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from copydetect.archive import Archive
 from copydetect.archive.holders import LATEST, Asker
+from copydetect.archive.photos import photo_key
 from copydetect.archive.records import Arrival
 from copydetect.augment.sample import draw_scene
 from copydetect.detector import Detector
@@ -153,3 +154,16 @@ def test_a_check_hands_the_claims_fields_to_the_search(starter, entry):
         list(detector.add(entry(f"C{n}", n, customer=f"buyer {n}") for n in range(CANDIDATES + 1)))
         [left_out] = {f"buyer {n}" for n in range(CANDIDATES + 1)} - customers()
         assert {left_out, "buyer 0"} <= customers(customer=left_out)
+
+
+def test_only_the_chosen_candidates_are_judged_and_a_lost_one_costs_no_other_its_turn(starter, entry):
+    with Detector.temporary(starter) as detector:
+        added = detector.add(entry(name, 1, crop) for name, crop in [("lost", 0), ("kept", 10), ("passed over", 20)])
+        lost, *_ = (result.record for result in added)
+        detector.archive.store.delete(photo_key(lost.digest))
+
+        def choose(found):
+            return [one for one in found.candidates if one.record.claim.claim != "passed over"]
+
+        ((_, matches),) = detector.judge_chosen([entry("new", 1, 30)], choose)
+    assert [(match.reference.claim.claim, match.judgement.verdict) for match in matches] == [("kept", "copy")]
