@@ -1,10 +1,12 @@
 """Each file's description, by encoder."""
 
+import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 
 import numpy as np
 import sqlalchemy as sa
+from cachetools import LRUCache
 from more_itertools import chunked
 
 from copydetect.archive.changes import ChangeKind, change_row, log
@@ -14,6 +16,7 @@ from copydetect.embedding import Description
 from copydetect.embedding.description import stored_landmarks
 
 Stored = tuple[int, Description]  # with the id that the index knows it by
+_REMEMBERED, _EACH = 64 << 20, 300  # bytes: of landmarks, some 10,000 photos' worth, and beside each photo's
 _DESCRIPTIONS = (
     sa.select(vectors.c.id, vectors.c.description)
     .where(vectors.c.id.in_(sa.bindparam("ids", expanding=True)))
@@ -34,6 +37,8 @@ def insert(transaction: Transaction, encoder: str, by_file: Mapping[int, Descrip
 class Vectors:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._landmarks: LRUCache[int, np.ndarray] = LRUCache(_REMEMBERED, lambda marks: marks.nbytes + _EACH)
+        self._lock = threading.Lock()
 
     def use(self, encoder: str) -> None:
         """Note that an encoder is in use, so that its vectors are kept."""
@@ -91,8 +96,19 @@ class Vectors:
         return _stored(self._rows(ids))
 
     def landmarks(self, ids: Collection[int]) -> dict[int, np.ndarray]:
-        """Of each picture, those of all its views together."""
-        return {id: stored_landmarks(data) for id, data in self._rows(ids) if data}
+        """Of each picture, those of all its views together. The latest are remembered: a vector's row never changes."""
+        with self._lock:
+            known = {id: self._landmarks[id] for id in ids if id in self._landmarks}
+        rows = self._rows([id for id in ids if id not in known])
+        read = {id: stored_landmarks(data).copy() for id, data in rows if data}
+        with self._lock:
+            self._landmarks.update(read)
+        return known | read
+
+    def forget_landmarks(self) -> None:
+        """Those that are remembered."""
+        with self._lock:
+            self._landmarks.clear()
 
     def spread(self, encoder: str, count: int) -> dict[str, Stored]:
         """By digest, up to `count` searchable photos from all ages of the archive."""

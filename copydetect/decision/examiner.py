@@ -50,10 +50,14 @@ class Cascade:
 
 
 class Plan(NamedTuple):
-    """A candidate's pairs of views: those to match, and those to match only if the cheapest matcher finds something."""
+    """A candidate's pairs of views: those to match, and those to match only if the cheapest matcher finds something.
+
+    With `negative`, the first is also tried as a colour negative.
+    """
 
     likely: Sequence[Pairing]
     unlikely: Sequence[Pairing] = ()
+    negative: bool = True
 
 
 class Examiner:
@@ -88,11 +92,12 @@ class Examiner:
             return max(pool.support, int(pool.epipolar.sum())) >= cascade.inliers
 
         def best_match(number: int) -> MatchedViews | None:
-            candidate, (likely, unlikely) = candidates[number], plans[number]
+            candidate, (likely, unlikely, negative) = candidates[number], plans[number]
+            as_negative = [*likely, *unlikely][:1] if negative else []
             tries = itertools.chain(
                 ((pairing, False) for pairing in likely),
                 ((pairing, False) for pairing in unlikely if has_inliers(candidate, pairing, False)),
-                ((pairing, True) for pairing in [*likely, *unlikely][:1] if has_inliers(candidate, pairing, True)),
+                ((pairing, True) for pairing in as_negative if has_inliers(candidate, pairing, True)),
             )
             best = None
             for pairing, inverted in tries:

@@ -9,22 +9,30 @@ import numpy as np
 from copydetect.decision.examiner import Plan
 from copydetect.embedding.description import MUTED, Description, Pairing
 
+# Times as many landmarks for each step down in log odds, and up to ten times. The sources that the MDE flagged in a
+# trial on the training photos had nearly twice as many as that.
+_EACH_DOUBT, _MOST_DOUBT = 1.17, 14.5
+
 
 class Glance(NamedTuple):
-    """`landmarks` is how many the two views share, and None if either was stored without."""
+    """`landmarks` is how many the two views share, and None if either was stored without.
+
+    `as_negative` is the same, were one a colour negative.
+    """
 
     pairing: Pairing
     features: dict[str, float]
     landmarks: int | None = None
     paper: bool = False
+    as_negative: int | None = None
 
 
 @dataclass(frozen=True)
 class Screen:
     """A logistic regression on a `Glance`. It belongs to the encoder, whose similarities it reads.
 
-    A pair of views is matched if its log odds reach `likely`. Any other is left to the cheapest matcher if it shares so
-    many `landmarks`, and else dropped. For a photo that was stored without them, the log odds `cut` take their place,
+    A pair of views is matched if its log odds reach `likely`. Any other is left to the cheapest matcher if it shares
+    enough `landmarks`, and else dropped. For a photo that was stored without them, the log odds `cut` take their place,
     and the similarity `sure` counts as likely. With fewer than `fewest` candidates there is little to save, and all are
     matched. A candidate's second pair of views counts if it is within `close` of the first.
     """
@@ -67,7 +75,8 @@ class Screen:
                 "framed": float(len(query.vectors) > 1),
                 "turned": float(pairing.turns > 0),
             }
-            return Glance(pairing, features, query.shared_landmarks(other, pairing, or_negative=True), paper)
+            plain, negative = (query.shared_landmarks(other, pairing, negative=one) for one in (False, True))
+            return Glance(pairing, features, plain, paper, negative)
 
         def worth_trying(own: list[Pairing], other: Description) -> list[Glance]:
             # The locator cuts scraps from paperwork, which resemble any sheet's.
@@ -92,19 +101,25 @@ class Screen:
 
         def plan(rank: int, own: Sequence[Glance]) -> Plan:
             likely, unlikely = [], []
-            for pairing, features, shared, paper in own:
+            for pairing, features, shared, paper, as_negative in own:
                 logit = self.logit(features)
                 if shared is None:
                     sure, hopeful = pairing.similarity >= self.sure, logit >= self.cut or rank == 0
                 else:
-                    sure, hopeful = False, shared >= self.landmarks
+                    sure, hopeful = False, max(shared, as_negative or 0) >= self._enough(logit, paper)
                 if everything or sure or logit >= max(self.likely, self.cut):
                     likely.append(pairing)
                 elif hopeful or (paper and rank == 0) or own_photos[rank]:
                     unlikely.append(pairing)
-            return Plan(likely, unlikely)
+            negative = any(one.as_negative is None or one.as_negative >= self.landmarks for one in own)
+            return Plan(likely, unlikely, everything or negative)
 
         return [plan(rank, own) for rank, own in enumerate(glances)]
+
+    def _enough(self, logit: float, paper: bool) -> float:
+        """Shared landmarks: the more, the less alike two photos are. Of two sheets, the similarity tells too little."""
+        doubt = 0 if paper else max(0, self.likely - logit)
+        return self.landmarks * _EACH_DOUBT ** min(doubt, _MOST_DOUBT)
 
 
 def _is_whole(pairing: Pairing) -> bool:

@@ -1,6 +1,6 @@
 """Choosing the ten photos that a query is verified against."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from heapq import nlargest, nsmallest
@@ -14,6 +14,7 @@ from copydetect.archive.holders import Asker, Holder
 from copydetect.embedding import Description
 from copydetect.embedding.description import MUTED
 from copydetect.embedding.framing import lacks_photo, unframed
+from copydetect.embedding.landmarks import Landmarks
 from copydetect.embedding.spotting import Spotted, standing_out
 from copydetect.index import DEPTH, Index
 
@@ -115,11 +116,16 @@ def _echoing(archive: Archive, index: Index, query: Description, settled: set[in
 
 def _by_landmarks(query: Description, others: dict[Holder, Description], inked: bool) -> list[Holder]:
     """One of any twins. Where the ink has chosen among sheets it decides, as all of a form share their landmarks."""
+    by_view: dict[int, dict[Holder, Landmarks]] = defaultdict(dict)
+    for id, other in others.items():
+        counts = query.landmarks and other.landmarks and not (inked and other.signature)
+        if counts and (pairing := query.pairings(other)[0]).similarity > MUTED:
+            by_view[pairing.view][id] = other.landmarks[pairing.other_view]
     shared: list[Ranked] = [
-        (count, id, other)
-        for id, other in others.items()
-        if not (inked and other.signature) and (pairings := query.pairings(other)) and pairings[0].similarity > MUTED
-        if (count := query.shared_landmarks(other, pairings[0], or_negative=True) or 0) >= _LANDMARKS
+        (count, id, others[id])
+        for view, theirs in by_view.items()
+        for id, count in zip(theirs, query.landmarks[view].shared_with_each(list(theirs.values())), strict=True)
+        if count >= _LANDMARKS
     ]
     return [family[0][1] for family in _families(sorted(shared, key=_order))[:_BY_LANDMARKS]]
 

@@ -152,6 +152,7 @@ class Runtime:
         """Drop what this process remembers of these photos."""
         if digests:
             self.pixels.forget(digests)
+            self.archive.vectors.forget_landmarks()
             with self._lock:
                 releases = [
                     release for release in (*self._in_use, *self._releases.values()) if hasattr(release, "forget")

@@ -126,10 +126,10 @@ class Description:
             float((self._scores(other).max(1) - self.baseline).max()) if self.sufficient and other.sufficient else -1.0
         )
 
-    def shared_landmarks(self, other: "Description", pairing: Pairing, *, or_negative: bool = False) -> int | None:
+    def shared_landmarks(self, other: "Description", pairing: Pairing, *, negative: bool = False) -> int | None:
         if not (self.landmarks and other.landmarks):
             return None
-        return self.landmarks[pairing.view].shared(other.landmarks[pairing.other_view], or_negative=or_negative)
+        return self.landmarks[pairing.view].shared(other.landmarks[pairing.other_view], negative=negative)
 
     def _scores(self, other: "Description") -> np.ndarray:
         """(views, turns, the other's views)."""

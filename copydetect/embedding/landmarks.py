@@ -29,6 +29,7 @@ _ALIKE = 56  # of 128: bits that agree less those that differ
 _OTHER_TURN, _OTHER_PLACE, _APART = 0.5, 0.25, 3
 # An echo has one of its eight words of 16 bits exactly right, and at most so many bits wrong in all.
 _ECHO = 20
+_FEWEST_ECHOES = 2  # nearly all sources that share five landmarks have so many, and half of the strangers
 _BINS = 4, 8, 4  # in which echoes are counted: poses, turns and scales
 _SCALE_BIN = 0.6  # of the logarithm
 
@@ -68,23 +69,35 @@ class Landmarks:
             stored["bits"] = np.packbits((descriptors > np.median(descriptors, 1, keepdims=True))[:MOST], 1)
         return cls(stored)
 
-    def shared(self, other: "Landmarks", *, or_negative: bool = False) -> int:
+    def shared(self, other: "Landmarks", *, negative: bool = False) -> int:
         """How many matches bear out the best one, plain or mirrored. Chance seldom gives four."""
         if not (len(self.stored) and len(other.stored)):
             return 0
         theirs = other._unpacked()
-        return max(_support(pose, theirs) for pose in self._poses[: 4 if or_negative else 2])
+        return max(_support(pose, theirs) for pose in (self._poses[2:] if negative else self._poses[:2]))
+
+    def shared_with_each(self, others: Sequence["Landmarks"]) -> list[int]:
+        """`shared`, for many: counted only in the pose that echoes the most, which may be a negative's."""
+        votes = self._votes([other.stored for other in others])
+        return [
+            _support(self._poses[own.argmax()], other._unpacked()) if own.max() >= _FEWEST_ECHOES else 0
+            for other, own in zip(others, votes, strict=True)
+        ]
 
     def echoes(self, others: Sequence[np.ndarray]) -> np.ndarray:
         """For each of many photos' `stored` landmarks, how many nearly equal one of these, turned and scaled alike.
 
         It is a guess at `shared` for a twentieth of the cost, since landmarks are looked up and not compared.
         """
+        return self._votes(others).max(1)
+
+    def _votes(self, others: Sequence[np.ndarray]) -> np.ndarray:
+        """(others, poses): the echoes in each."""
         theirs = np.frombuffer(b"".join(one.tobytes() for one in others), STORED)
         bits = np.ascontiguousarray(theirs["bits"])
         own = np.concatenate([np.packbits(pose.signs > 0, 1) for pose in self._poses])
         if not len(own):
-            return np.zeros(len(others), int)
+            return np.zeros((len(others), _BINS[0]), int)
         pairs = []
         for own_words, words in zip(own.view("<u2").T, bits.view("<u2").T, strict=True):
             holder = np.full(1 << 16, -1, np.int16)
@@ -103,7 +116,7 @@ class Landmarks:
         for grid in range(2):  # the second has its bins between the first's
             turn, scale = np.floor(place + grid / 2).astype(int)
             np.add.at(votes, (photo, grid, here // len(self.stored), turn % _BINS[1], scale % _BINS[2]), 1)
-        return votes.max((1, 2, 3, 4))
+        return votes.max((1, 3, 4))
 
     @cached_property
     def _poses(self) -> tuple[_Unpacked, ...]:

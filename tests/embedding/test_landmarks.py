@@ -42,6 +42,14 @@ def test_the_source_echoes_the_most_among_strangers_and_photos_without_landmarks
         assert (echoes.argmax(), echoes[0], echoes[7]) == (place, 0, 0)
 
 
+@pytest.mark.parametrize("edit", [*EDITS, "a negative"])
+def test_counting_only_the_pose_that_echoes_gives_the_source_its_full_count(edit):
+    pixels = 255 - scene(2) if edit == "a negative" else EDITS[edit](2)
+    own, others = Landmarks.of(np.ascontiguousarray(pixels), UNIT), [Landmarks.of(scene(n), UNIT) for n in range(5)]
+    counts = own.shared_with_each(others)
+    assert max(counts) == counts[2] == own.shared(others[2], negative=edit == "a negative") >= Screen.landmarks
+
+
 def test_most_unrelated_photos_share_too_few():
     assert sum(shared(scene(number), scene(number + 1)) >= Screen.landmarks for number in range(20)) <= 3
 
@@ -49,7 +57,7 @@ def test_most_unrelated_photos_share_too_few():
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_negative_is_tried_only_when_asked_for(step):
     negative = 255 - scene(0)[:, ::step]
-    assert shared(negative, scene(0), or_negative=True) > 5 * max(shared(negative, scene(0)), Screen.landmarks)
+    assert shared(negative, scene(0), negative=True) > 5 * max(shared(negative, scene(0)), Screen.landmarks)
 
 
 @pytest.mark.parametrize("shape", [(40, 40), (1, 4000), (4000, 3)])
