@@ -14,6 +14,7 @@ from pipelines.datasets.registry import Registry
 from pipelines.gating.assessment import Assessment, Performance
 from pipelines.gating.checks import GateOutcome, decide
 from pipelines.gating.distractors import with_distractors
+from pipelines.gating.embedded import EmbeddingOnce
 from pipelines.gating.lookalikes import with_lookalikes
 from pipelines.presets import SIZES, Sizes
 from pipelines.references import Artifact, DatasetVersion, Request
@@ -31,10 +32,10 @@ def evaluate(
     dataset, sizes = Registry(run.workspace).checkout(version.tag), SIZES[request.preset]
     sets = Benchmark.join(read_benchmark(dataset.folder / name) for name in TEST_SETS.values())
     benchmark, settings = with_distractors(sets, dataset, sizes.distractors), run.workspace.settings
-    release = load_release(settings, run.tracking.fetch(candidate))
-    with Detector.open(run.workspace) as live, run.tracking.scratch() as folder:
+    with Detector.open(run.workspace) as live, run.tracking.scratch() as folder, run.tracking.scratch() as vectors:
+        release = EmbeddingOnce(load_release(settings, run.tracking.fetch(candidate)), vectors)
         turn = live.archive.releases.live()
-        champion = live.release if turn else None
+        champion = EmbeddingOnce(live.release, vectors) if turn else None
         assessment = Assessment(
             candidate=_performance(run, release, dataset, benchmark, sizes, progress),
             champion=_performance(run, champion, dataset, benchmark, sizes, progress) if champion else None,

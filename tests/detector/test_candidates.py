@@ -144,6 +144,16 @@ def test_the_database_does_no_more_work_for_ten_times_the_photos(shop):
     assert 0 < work() < 1.1 * few
 
 
+def test_landmarks_are_read_once_and_not_remembered_of_a_forgotten_photo(starter, entry):
+    with Detector.temporary(starter) as detector:
+        list(detector.add([entry("kept", 1), entry("forgotten", 2)]))
+        vectors = detector.archive.vectors
+        kept, forgotten = ids = vectors.ids(starter.encoder_id, 0, 99)
+        assert vectors.landmarks(ids)[forgotten] is vectors.landmarks(ids)[forgotten]
+        detector.forget(claim="forgotten")
+        assert list(vectors.landmarks(ids)) == [kept]
+
+
 def test_a_check_hands_the_claims_fields_to_the_search(starter, entry):
     with Detector.temporary(starter) as detector:
 
