@@ -27,44 +27,56 @@ _start: list[Barrier] = []
 
 
 def writers(claims: int, server: str | None) -> ResultTable:
-    """Each writer stores `claims` claims of one photo, with ten candidates each."""
-    context = get_context("spawn")
+    """Each writer stores `claims` claims of one photo, with ten candidates each, and as many answers of a backfill."""
+    context, rows = get_context("spawn"), []
     with scratch_workspace(server) as workspace, Archive.open(workspace) as archive:
         archive.vectors.use(_ENCODER)
-        earlier = [store_claim(archive, f"earlier {number}", []) for number in range(CANDIDATES)]
+        earlier = [_join(archive, f"earlier {number}", to_check=False) for number in range(CANDIDATES)]
         with ProcessPoolExecutor(WRITERS, context, _wait_at, (context.Barrier(WRITERS),)) as pool:
-            jobs = [pool.submit(_write, workspace, number, claims, earlier) for number in range(WRITERS)]
-            began, ended, cpu = zip(*(job.result() for job in jobs), strict=True)
-        stored = archive.records.count() - len(earlier)
-    figures = {"claims": stored, "claims_a_second": stored / (max(ended) - min(began))}
-    row = {"database": "PostgreSQL" if server else "SQLite", **figures, "writers_cpu_ms": 1000 * sum(cpu) / stored}
-    return ResultTable("writers", f"Storing claims from {WRITERS} processes, apart from judging", [row])
+            for work in ("live claims", "backfill"):
+                before = sum(archive.answers.counts().values())
+                jobs = [pool.submit(_write, workspace, work, number, claims, earlier) for number in range(WRITERS)]
+                began, ended, cpu = zip(*(job.result() for job in jobs), strict=True)
+                stored = sum(archive.answers.counts().values()) - before
+                rate, cost = stored / (max(ended) - min(began)), 1000 * sum(cpu) / stored
+                rows.append({"work": work, "claims": stored, "claims_a_second": rate, "writers_cpu_ms": cost})
+    database = "PostgreSQL" if server else "SQLite"
+    return ResultTable("writers", f"Storing claims on {database} from {WRITERS} processes, apart from judging", rows)
 
 
-def store_claim(archive: Archive, name: str, candidates: list[Record], *, reused: bool = False) -> Record:
-    """Every write that the detector makes for a new claim."""
+def _join(archive: Archive, name: str, *, to_check: bool) -> Record:
+    """The detector's writes for a new claim, up to its check."""
     claim, digest = Claim(name, customer=f"buyer of {name}"), digest_of(data := name.encode())
     uploads.begin(archive.database, [digest])
     put_photo(archive.store, digest, data)
     arrival = Arrival(Entry("photo.jpg", data, claim), digest, (4, 3), _DESCRIPTION)
-    [standing] = archive.records.add([arrival], _ENCODER, owner="bench", to_check=True)
-    verdicts = [Verdict.COPY if reused else Verdict.DISTINCT, *[Verdict.DISTINCT] * CANDIDATES]
-    found = [
-        Match.of(claim, other, Judgement(verdict, 0.5)) for other, verdict in zip(candidates, verdicts, strict=False)
-    ]
-    archive.answers.store(standing.record, found, Verdict.DISTINCT, "bench")
-    archive.cases.close([name])
+    [standing] = archive.records.add([arrival], _ENCODER, owner="bench", to_check=to_check)
     return standing.record
+
+
+def _answer(archive: Archive, record: Record, candidates: list[Record], number: int, backfill_to: int = 0) -> None:
+    verdicts = [Verdict.DISTINCT if number % _REUSED_ONE_IN else Verdict.COPY, *[Verdict.DISTINCT] * CANDIDATES]
+    judged = zip(candidates, verdicts, strict=False)
+    found = [Match.of(record.claim, other, Judgement(verdict, 0.5)) for other, verdict in judged]
+    archive.answers.store(record, found, Verdict.DISTINCT, "bench", backfill_to)
 
 
 def _wait_at(barrier: Barrier) -> None:
     _start.append(barrier)
 
 
-def _write(workspace: Workspace, writer: int, claims: int, earlier: list[Record]) -> tuple[float, float, float]:
+def _write(
+    workspace: Workspace, work: str, writer: int, claims: int, earlier: list[Record]
+) -> tuple[float, float, float]:
+    names = [f"{work} {writer}-{number}" for number in range(claims)]
     with Archive.open(workspace) as archive:
-        _start[0].wait(600)
+        history = [_join(archive, name, to_check=False) for name in names if work == "backfill"]
+        _start[0].wait(3600)
         began, cpu = time.time(), time.process_time()
-        for number in range(claims):
-            store_claim(archive, f"{writer}-{number}", earlier, reused=number % _REUSED_ONE_IN == 0)
+        for number, name in enumerate(names):
+            if history:
+                _answer(archive, history[number], earlier, number, history[-1].id)
+            else:
+                _answer(archive, _join(archive, name, to_check=True), earlier, number)
+                archive.cases.close([name])
         return began, time.time(), time.process_time() - cpu

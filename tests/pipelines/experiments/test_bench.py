@@ -113,8 +113,8 @@ def test_vectors_finds_a_copys_source_among_synthetic_ones(starter, benchmark, i
 
 def test_writers_stores_every_claim(in_threads, monkeypatch):
     monkeypatch.setattr(writers, "_start", [])
-    [row] = writers.writers(2, None).rows
-    assert row["claims"] == 2 * writers.WRITERS
+    stored = {row["work"]: row["claims"] for row in writers.writers(2, None).rows}
+    assert stored == {"live claims": 2 * writers.WRITERS, "backfill": 2 * writers.WRITERS}
 
 
 @pytest.mark.slow
