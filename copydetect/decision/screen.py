@@ -9,10 +9,6 @@ import numpy as np
 from copydetect.decision.examiner import Plan
 from copydetect.embedding.description import MUTED, Description, Pairing
 
-# Times as many landmarks for each step down in log odds, and up to ten times. The sources that the MDE flagged in a
-# trial on the training photos had nearly twice as many as that.
-_EACH_DOUBT, _MOST_DOUBT = 1.17, 14.5
-
 
 class Glance(NamedTuple):
     """`landmarks` is how many the two views share, and None if either was stored without.
@@ -31,8 +27,8 @@ class Glance(NamedTuple):
 class Screen:
     """A logistic regression on a `Glance`. It belongs to the encoder, whose similarities it reads.
 
-    A pair of views is matched if its log odds reach `likely`. Any other is left to the cheapest matcher if it shares
-    enough `landmarks`, and else dropped. For a photo that was stored without them, the log odds `cut` take their place,
+    A pair of views is matched if its log odds reach `likely`. Any other is left to the cheapest matcher if it shares so
+    many `landmarks`, and else dropped. For a photo that was stored without them, the log odds `cut` take their place,
     and the similarity `sure` counts as likely. With fewer than `fewest` candidates there is little to save, and all are
     matched. A candidate's second pair of views counts if it is within `close` of the first.
     """
@@ -106,7 +102,7 @@ class Screen:
                 if shared is None:
                     sure, hopeful = pairing.similarity >= self.sure, logit >= self.cut or rank == 0
                 else:
-                    sure, hopeful = False, max(shared, as_negative or 0) >= self._enough(logit, paper)
+                    sure, hopeful = False, max(shared, as_negative or 0) >= self.landmarks
                 if everything or sure or logit >= max(self.likely, self.cut):
                     likely.append(pairing)
                 elif hopeful or (paper and rank == 0) or own_photos[rank]:
@@ -115,11 +111,6 @@ class Screen:
             return Plan(likely, unlikely, everything or negative)
 
         return [plan(rank, own) for rank, own in enumerate(glances)]
-
-    def _enough(self, logit: float, paper: bool) -> float:
-        """Shared landmarks: the more, the less alike two photos are. Of two sheets, the similarity tells too little."""
-        doubt = 0 if paper else max(0, self.likely - logit)
-        return self.landmarks * _EACH_DOUBT ** min(doubt, _MOST_DOUBT)
 
 
 def _is_whole(pairing: Pairing) -> bool:

@@ -19,17 +19,12 @@ def test_without_landmarks_only_the_first_and_the_customers_own_of_hopeless_cand
 
 
 def test_landmarks_decide_for_all_but_the_likely_and_the_customers_own():
-    glances = [glance(-5, 3), glance(-5, 7), glance(-20, 0), glance(-5, 0, 0.3), glance(0, 0), glance(-20, 0)]
+    glances = [glance(-5, 3), glance(-20, 4), glance(-20, 0), glance(-5, 0, 0.3), glance(0, 0), glance(-20, 0)]
     assert fates(glances, own=[2]) == ["dropped", "tried", "tried", "dropped", "matched", "dropped"]
 
 
 def test_the_sheet_whose_ink_agrees_best_is_looked_at_whatever_its_landmarks():
     assert fates([glance(landmarks=0, paper=True)] * 6) == ["tried", *["dropped"] * 5]
-
-
-def test_the_less_alike_two_photos_are_the_more_landmarks_they_must_share_but_not_two_sheets():
-    photos = [glance(-3, 5), glance(-10, 5), glance(-10, 20), glance(-99, 20), glance(-99, 40)]
-    assert fates([*photos, glance(-99, 5, paper=True)]) == ["tried", "dropped", "tried", "dropped", "tried", "tried"]
 
 
 def test_the_negative_is_tried_unless_the_landmarks_speak_against_it():
