@@ -29,7 +29,7 @@ _ALIKE = 56  # of 128: bits that agree less those that differ
 _OTHER_TURN, _OTHER_PLACE, _APART = 0.5, 0.25, 3
 # An echo has one of its eight words of 16 bits exactly right, and at most so many bits wrong in all.
 _ECHO = 20
-_FEWEST_ECHOES = 2  # nearly all sources that share five landmarks have so many, and half of the strangers
+_FEWEST_ECHOES = 3  # of a negative, which is a copy and so has many
 _BINS = 4, 8, 4  # in which echoes are counted: poses, turns and scales
 _SCALE_BIN = 0.6  # of the logarithm
 
@@ -77,11 +77,11 @@ class Landmarks:
         return max(_support(pose, theirs) for pose in (self._poses[2:] if negative else self._poses[:2]))
 
     def shared_with_each(self, others: Sequence["Landmarks"]) -> list[int]:
-        """`shared`, for many: counted only in the pose that echoes the most, which may be a negative's."""
-        votes = self._votes([other.stored for other in others])
+        """`shared`, plain or as a negative, which is counted only where it echoes. A second shot may not echo at all."""
+        negative = self._votes([other.stored for other in others])[:, 2:].max(1) >= _FEWEST_ECHOES
         return [
-            _support(self._poses[own.argmax()], other._unpacked()) if own.max() >= _FEWEST_ECHOES else 0
-            for other, own in zip(others, votes, strict=True)
+            max(self.shared(other), self.shared(other, negative=True) if echoes else 0)
+            for other, echoes in zip(others, negative, strict=True)
         ]
 
     def echoes(self, others: Sequence[np.ndarray]) -> np.ndarray:

@@ -43,7 +43,7 @@ def test_the_source_echoes_the_most_among_strangers_and_photos_without_landmarks
 
 
 @pytest.mark.parametrize("edit", [*EDITS, "a negative"])
-def test_counting_only_the_pose_that_echoes_gives_the_source_its_full_count(edit):
+def test_among_many_the_source_gets_its_full_count(edit):
     pixels = 255 - scene(2) if edit == "a negative" else EDITS[edit](2)
     own, others = Landmarks.of(np.ascontiguousarray(pixels), UNIT), [Landmarks.of(scene(n), UNIT) for n in range(5)]
     counts = own.shared_with_each(others)
