@@ -77,7 +77,7 @@ class Landmarks:
         return max(_support(pose, theirs) for pose in (self._poses[2:] if negative else self._poses[:2]))
 
     def shared_with_each(self, others: Sequence["Landmarks"]) -> list[int]:
-        """`shared`, plain or as a negative, which is counted only where it echoes. A second shot may not echo at all."""
+        """`shared`, plain or as a negative, which is counted only if it echoes. A second shot may not echo at all."""
         negative = self._votes([other.stored for other in others])[:, 2:].max(1) >= _FEWEST_ECHOES
         return [
             max(self.shared(other), self.shared(other, negative=True) if echoes else 0)
