@@ -29,6 +29,7 @@ _start: list[Barrier] = []
 def writers(claims: int, server: str | None) -> ResultTable:
     """Each writer stores `claims` claims of one photo, with ten candidates each, and as many answers of a backfill."""
     context, rows = get_context("spawn"), []
+    database = "PostgreSQL" if server else "SQLite"
     with scratch_workspace(server) as workspace, Archive.open(workspace) as archive:
         archive.vectors.use(_ENCODER)
         earlier = [_join(archive, f"earlier {number}", to_check=False) for number in range(CANDIDATES)]
@@ -39,9 +40,9 @@ def writers(claims: int, server: str | None) -> ResultTable:
                 began, ended, cpu = zip(*(job.result() for job in jobs), strict=True)
                 stored = sum(archive.answers.counts().values()) - before
                 rate, cost = stored / (max(ended) - min(began)), 1000 * sum(cpu) / stored
-                rows.append({"work": work, "claims": stored, "claims_a_second": rate, "writers_cpu_ms": cost})
-    database = "PostgreSQL" if server else "SQLite"
-    return ResultTable("writers", f"Storing claims on {database} from {WRITERS} processes, apart from judging", rows)
+                figures = {"claims": stored, "claims_a_second": rate, "writers_cpu_ms": cost}
+                rows.append({"work": work, "database": database, **figures})
+    return ResultTable("writers", f"Storing claims from {WRITERS} processes, apart from judging", rows)
 
 
 def _join(archive: Archive, name: str, *, to_check: bool) -> Record:
@@ -71,7 +72,7 @@ def _write(
     names = [f"{work} {writer}-{number}" for number in range(claims)]
     with Archive.open(workspace) as archive:
         history = [_join(archive, name, to_check=False) for name in names if work == "backfill"]
-        _start[0].wait(3600)
+        _start[0].wait(600)
         began, cpu = time.time(), time.process_time()
         for number, name in enumerate(names):
             if history:

@@ -113,7 +113,9 @@ def test_vectors_finds_a_copys_source_among_synthetic_ones(starter, benchmark, i
 
 def test_writers_stores_every_claim(in_threads, monkeypatch):
     monkeypatch.setattr(writers, "_start", [])
-    stored = {row["work"]: row["claims"] for row in writers.writers(2, None).rows}
+    rows = writers.writers(2, None).rows
+    assert {row["database"] for row in rows} == {"SQLite"}
+    stored = {row["work"]: row["claims"] for row in rows}
     assert stored == {"live claims": 2 * writers.WRITERS, "backfill": 2 * writers.WRITERS}
 
 
