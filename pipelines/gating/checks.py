@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import fmean
 
@@ -12,6 +12,8 @@ from copydetect.evaluation import Evaluation, Finding, paired_bootstrap
 from copydetect.evaluation.bootstrap import FEWEST_QUERIES, Difference, Measure
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment
+
+_LEAST_GAIN = 0.005  # on a few queries, one pair that changes places is a gain beyond chance
 
 
 class GateOutcome(StrEnum):
@@ -76,16 +78,33 @@ def flag_share(assessment: Assessment, settings: GateSettings) -> Iterator[Check
 
 
 def overall(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
-    """The one check where the burden of proof is on the candidate."""
+    """The one check where the burden of proof is on the candidate.
+
+    New weights must be worth embedding the archive for. They show it in µAP or, if that is no worse, in the copies that
+    they flag: a copy that rises over the threshold seldom passes an honest pair on its way, so µAP hardly moves.
+    """
     if not (champion := assessment.champion):
         return
-    must_gain = settings.require_better and assessment.candidate.encoder != champion.encoder
-    outcomes = {
-        Finding.NO_WORSE: GateOutcome.NO_BETTER if must_gain else GateOutcome.PASSED,
-        Finding.TOO_LITTLE_DATA: GateOutcome.TOO_LITTLE_DATA,
-    }
     sides = assessment.candidate.evaluation, champion.evaluation
-    yield _paired("µAP", *sides, "micro_ap", settings, settings.confidence, outcomes)
+    unproven = {Finding.TOO_LITTLE_DATA: GateOutcome.TOO_LITTLE_DATA}
+    ranking = _paired("µAP", *sides, "micro_ap", settings, settings.confidence, unproven)
+    must_gain = settings.require_better and assessment.candidate.encoder != champion.encoder
+    if not must_gain or ranking.outcome != GateOutcome.PASSED:
+        yield ranking
+        return
+    ours, theirs = (side.figures() for side in sides)
+    if ranking.finding == Finding.BETTER and ours.micro_ap - theirs.micro_ap >= _LEAST_GAIN:
+        yield ranking
+        return
+    verdicts = _paired("Copies flagged", *sides, "caught", settings, settings.confidence)
+    gains = verdicts.finding == Finding.BETTER and ours.caught - theirs.caught >= _LEAST_GAIN
+    # A lower threshold alone flags more copies.
+    as_careful = ours.accused <= max(theirs.accused, champion.flag_share)
+    if gains and as_careful and assessment.candidate.flag_share <= champion.flag_share:
+        yield from (verdicts, ranking)
+    else:
+        finding = f"a gain of under {_LEAST_GAIN}" if ranking.finding == Finding.BETTER else ranking.finding
+        yield replace(ranking, finding=finding, outcome=GateOutcome.NO_BETTER)
 
 
 def same_flag_rate(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:

@@ -54,6 +54,35 @@ def test_new_weights_must_be_better_but_a_refit_need_only_be_no_worse():
     assert verdict(new, old, GateSettings(require_better=False)) == (GateOutcome.PASSED, [])
 
 
+def hesitant(performance, copies):
+    """It ranks its first `copies` above every honest pair, and under its threshold."""
+    doubtful = {f"r{n}" for n in range(copies)}
+    unflagged = (Prediction("source", 0.7, 0.9, False, True),)
+    return altered(performance, lambda one: replace(one, predictions=unflagged) if one.query in doubtful else one)
+
+
+def test_new_weights_that_rank_alike_are_better_if_they_flag_more_copies_beyond_chance():
+    new, old = performance("new", first(180)), performance("old", first(180))
+    outcome, checks = decide(assessment := Assessment(new, hesitant(old, 10)), SETTINGS)
+    assert summarise(assessment, outcome, checks) == (
+        "Passed: Copies flagged is 0.900 against the champion's 0.850 (better)."
+    )
+    assert verdict(new, hesitant(old, 2)) == (GateOutcome.NO_BETTER, ["µAP"])
+
+
+@pytest.mark.parametrize("fields", [{"accused": [0, 1]}, {"flag_share": 0.01}])
+def test_more_copies_flagged_are_no_gain_if_more_honest_photos_are_or_may_be(fields):
+    new, old = performance("new", first(180), **fields), hesitant(performance("old", first(180)), 10)
+    assert verdict(new, old) == (GateOutcome.NO_BETTER, ["µAP"])
+
+
+def test_a_certain_but_tiny_gain_is_not_worth_new_weights():
+    new, old = (performance(name, first(found, of=3000)) for name, found in (("new", 2710), ("old", 2700)))
+    check = next(overall(Assessment(new, old), SETTINGS))
+    assert check.interval[0] > 0
+    assert (check.outcome, check.finding) == (GateOutcome.NO_BETTER, "a gain of under 0.005")
+
+
 def test_a_handful_of_queries_is_too_little_data_however_well_they_went():
     assert (
         verdict(performance("new", first(10, of=10)), performance("old", first(4, of=10)))[0]
