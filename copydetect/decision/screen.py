@@ -27,10 +27,11 @@ class Glance(NamedTuple):
 class Screen:
     """A logistic regression on a `Glance`. It belongs to the encoder, whose similarities it reads.
 
-    A pair of views is matched if its log odds reach `likely`. Any other is left to the cheapest matcher if it shares so
-    many `landmarks`, and else dropped. For a photo that was stored without them, the log odds `cut` take their place,
-    and the similarity `sure` counts as likely. With fewer than `fewest` candidates there is little to save, and all are
-    matched. A candidate's second pair of views counts if it is within `close` of the first.
+    A pair of views is matched if its log odds reach `likely`, or it shares `plenty` of landmarks: in a faded, noisy
+    copy the matchers may find nothing, and yet the pixels agree corner to corner. Any other is left to the cheapest
+    matcher if it shares so many `landmarks`, and else dropped. For a photo that was stored without them, the log odds
+    `cut` take their place, and the similarity `sure` counts as likely. With fewer than `fewest` candidates there is
+    little to save, and all are matched. A candidate's second pair of views counts if it is within `close` of the first.
     """
 
     weights: dict[str, float]
@@ -41,6 +42,7 @@ class Screen:
     fewest: int = 6
     close: float = 0.12
     landmarks: int = 4
+    plenty: int = 8
 
     @classmethod
     def from_format_1(cls, stored: Mapping[str, Any]) -> Self:
@@ -102,7 +104,7 @@ class Screen:
                 if shared is None:
                     sure, hopeful = pairing.similarity >= self.sure, logit >= self.cut or rank == 0
                 else:
-                    sure, hopeful = False, max(shared, as_negative or 0) >= self.landmarks
+                    sure, hopeful = shared >= self.plenty, max(shared, as_negative or 0) >= self.landmarks
                 if everything or sure or logit >= max(self.likely, self.cut):
                     likely.append(pairing)
                 elif hopeful or (paper and rank == 0) or own_photos[rank]:

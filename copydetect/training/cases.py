@@ -13,7 +13,7 @@ from copydetect.decision.examiner import Examiner, Plan
 from copydetect.decision.judge import examine_alone
 from copydetect.decision.network import Kind
 from copydetect.decision.reading import READING
-from copydetect.decision.screen import Screen
+from copydetect.decision.screen import Glance, Screen
 from copydetect.photos import Claim, decode
 from copydetect.release.encoder import Encoder
 from copydetect.training.corpus import Corpus, Example
@@ -30,7 +30,8 @@ _UNSEEN, _SAME_INK = 0.12, 0.9  # of `agreement.strength`, and of the ink's medi
 class TrainingCase:
     """`maps` is float16 (len(names[0]), CELLS, CELLS), and `features` float32 (len(names[1]),).
 
-    `query` tells one query's candidates from another's. `glance` is what the screen read, if retrieval listed the pair.
+    `query` tells one query's candidates from another's. `glance` is what the screen read, if retrieval listed the pair,
+    and `landmarks` the most that it counted.
     """
 
     names: tuple[tuple[str, ...], tuple[str, ...]]
@@ -41,6 +42,7 @@ class TrainingCase:
     honest: bool = False
     glance: dict[str, float] | None = None
     claims: tuple[Claim, Claim] = (Claim(), Claim())
+    landmarks: int = 0
 
     @property
     def reused(self) -> bool:
@@ -67,7 +69,7 @@ def case_of(evidence: Evidence, label: Label, **about: Any) -> TrainingCase:
 
 
 def gather(queries: Iterable[TrialQuery], screen: Screen, examiner: Examiner) -> Iterator[TrainingCase]:
-    """Each query's sources, its nearest relatives, and its hardest negatives."""
+    """Each query's sources, its nearest relatives, and its hardest negatives: by similarity, or by landmarks."""
     for query in queries:
         ranks = {one.subject.digest: rank for rank, one in enumerate(query.retrieved)}
         relatives = sorted(
@@ -77,8 +79,18 @@ def gather(queries: Iterable[TrialQuery], screen: Screen, examiner: Examiner) ->
         related = {one.subject.digest for one in query.relatives}
         wrong = [one for one in query.retrieved if one.label and one.subject.digest not in related]
         most = 2 * _HARD_NEGATIVES if query.honest else int(query.origin.real or query.number % 4 == 0)
-        hard = [one for rank, one in enumerate(wrong[:most]) if rank < _HARD_NEGATIVES or one.similarity >= _MARGIN]
+        ranks_of_hard = {
+            rank for rank, one in enumerate(wrong[:most]) if rank < _HARD_NEGATIVES or one.similarity >= _MARGIN
+        }
+        if query.honest:
+            glances = screen.glances(query.subject.description, [one.subject.description for one in wrong])
+            ranks_of_hard |= {rank for rank, own in enumerate(glances) if _landmarks(own) >= screen.landmarks}
+        hard = [wrong[rank] for rank in sorted(ranks_of_hard)]
         yield from cases_of(query, [*relatives[:_RELATIVES], *hard], screen, examiner)
+
+
+def _landmarks(glances: Iterable[Glance]) -> int:
+    return max(glance.landmarks or 0 for glance in glances)
 
 
 def cases_of(
@@ -96,7 +108,8 @@ def cases_of(
     for one, digest, evidence in zip(chosen, digests, examined, strict=True):
         assert evidence and one.label
         glance = glanced[digest][0].features if digest in listed else None
-        yield case_of(evidence, one.label, query=query.subject.digest, honest=query.honest, glance=glance)
+        about = {"query": query.subject.digest, "honest": query.honest, "landmarks": _landmarks(glanced[digest])}
+        yield case_of(evidence, one.label, glance=glance, **about)
 
 
 def best_honest_odds(cases: Sequence[TrainingCase], odds: Iterable[float]) -> list[float]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ from copydetect.training.families import FAMILIES
 from copydetect.training.last_layer import Lesson, Memory, refitted_head
 from copydetect.training.pair_network import described
 from copydetect.training.samples import Label
-from copydetect.training.screening import Glanced, fit_screen, glanced, new_screen
+from copydetect.training.screening import Glanced, fit_landmarks, fit_screen, glanced, new_screen
 from copydetect.training.tabular import fit_fields
 from copydetect.training.trials import TrialQuery, draw_trial, open_trial
 
@@ -140,13 +141,17 @@ def refit(
     fields, note = fit_fields(labelled, labelled_odds)
     mde = Mde(network, calibration, flag_share, fields)
     flagged = odds > mde.threshold
-    screen = fit_screen(start.screen, [case for case, found in zip(drawn, flagged, strict=True) if found])
+    found = list(compress(drawn, flagged))
+    screen = fit_screen(start.screen, found)
+    if len({case.query for case in drawn if case.honest}) * flag_share >= 1:  # fewer couldn't show what it costs
+        screen = fit_landmarks(screen, found)
     metrics = {
         "fit_micro_ap": micro_ap(odds, reused, int(reused.sum())),
         "fit_caught": float(flagged[reused].mean()),
         "fit_pairs": float(len(cases)),
         "fit_queries": float(queries),
         "fit_threshold": mde.threshold,
+        "fit_plenty_of_landmarks": float(screen.plenty),
     }
     return replace(start, screen=screen, mde=mde), FitReport((note,), metrics)
 

@@ -45,3 +45,20 @@ def fit_screen(screen: Screen, flagged: Sequence[TrainingCase]) -> Screen:
     """A tuned encoder's similarities may lie lower. The screen never lets through less than it did."""
     logits = [screen.logit(case.glance) for case in flagged if case.reused and case.glance]
     return replace(screen, cut=min(screen.cut, float(np.quantile(logits, _MISSED)))) if logits else screen
+
+
+def fit_landmarks(screen: Screen, flagged: Sequence[TrainingCase]) -> Screen:
+    """How few landmarks are plenty in this shop: the fewest that bring a source to light, and no innocent pair.
+
+    The usual number has to do for print and stamps too, which share a few with any of their kind.
+    """
+    doubtful = [
+        case
+        for case in flagged
+        if case.glance
+        and screen.logit(case.glance) < screen.likely
+        and screen.landmarks <= case.landmarks < Screen.plenty
+    ]
+    innocent = max((case.landmarks for case in doubtful if not case.reused), default=0)
+    fewest = min((case.landmarks for case in doubtful if case.landmarks > innocent), default=Screen.plenty)
+    return replace(screen, plenty=fewest)

@@ -23,6 +23,11 @@ def test_landmarks_decide_for_all_but_the_likely_and_the_customers_own():
     assert fates(glances, own=[2]) == ["dropped", "tried", "tried", "dropped", "matched", "dropped"]
 
 
+def test_eight_landmarks_are_matched_however_unlikely_and_whatever_the_cheapest_matcher_finds():
+    glances = [glance(-20, 8), glance(-20, 7), glance(-20, 0, as_negative=8)] * 2
+    assert fates(glances)[:3] == ["matched", "tried", "tried"]
+
+
 def test_the_sheet_whose_ink_agrees_best_is_looked_at_whatever_its_landmarks():
     assert fates([glance(landmarks=0, paper=True)] * 6) == ["tried", *["dropped"] * 5]
 
