@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from copydetect.decision.mde import Mde
-from copydetect.decision.network import reuse_odds
+from copydetect.decision.network import Kind, reuse_odds
 from copydetect.training.cases import TrainingCase
 from copydetect.training.pair_network import IN_AN_ARCHIVE, described, losses, minimise
 
@@ -64,14 +64,19 @@ def worth_remembering(mde: Mde, cases: Sequence[TrainingCase]) -> np.ndarray:
 
 
 def refitted_head(head: nn.Linear, lesson: Lesson, memory: Memory) -> nn.Linear:
-    fitted = deepcopy(head).requires_grad_()
+    """Drawn pairs alone teach only what speaks for a copy.
+
+    They hold hardly a second shot, but for the real ones that nobody listed, and those are taken for unrelated.
+    """
+    fitted, before = deepcopy(head).requires_grad_(), head(lesson.hidden).detach()
+    taught = torch.tensor([kind is Kind.COPY for kind in Kind]) | ~lesson.drawn.all()
     stiffness = (_STIFFNESS if len(memory.hidden) else _STIFFNESS_ALONE) * float(lesson.hidden.square().sum(1).mean())
 
     def loss() -> torch.Tensor:
         moved = sum(
             (new - old.detach()).square().sum() for new, old in zip(fitted.parameters(), head.parameters(), strict=True)
         )
-        logits = fitted(lesson.hidden) - lesson.drawn[:, None] * IN_AN_ARCHIVE
+        logits = torch.where(taught, fitted(lesson.hidden), before) - lesson.drawn[:, None] * IN_AN_ARCHIVE
         learnt = (losses(logits, lesson.allowed) * lesson.weights).sum()
         return learnt + memory.lapse(fitted) + stiffness * moved
 
