@@ -21,6 +21,7 @@ from pipelines.servers.processes import HOST, Processes, free_port
 DAGS = next(folder for parent in Path(__file__).parents[1:3] if (folder := parent / "dags").is_dir())
 USER = "admin"
 AIRFLOW = [sys.executable, "-m", "airflow"]
+_WARM_AIRFLOW = [sys.executable, "-m", "pipelines.servers.warm_airflow"]
 
 
 class EmbeddedAirflow:
@@ -77,7 +78,9 @@ class EmbeddedAirflow:
         processes.run("airflow-dags", [*AIRFLOW, "dags", "reserialize"], environment)
         processes.wait_for("airflow-api", f"{url}/api/v2/monitor/health")
         AirflowClient(url, USER, self.password).fail_abandoned_runs(queued_too=not schedules)
-        processes.start("airflow-scheduler", [*AIRFLOW, "scheduler", "--skip-serve-logs"], environment)
+        # Warm only while a command waits: under `up`, the libraries would fill memory all day.
+        scheduler = _WARM_AIRFLOW if sys.platform == "linux" and not schedules else AIRFLOW
+        processes.start("airflow-scheduler", [*scheduler, "scheduler", "--skip-serve-logs"], environment)
         if schedules:
             processes.start("airflow-dag-processor", [*AIRFLOW, "dag-processor"], environment)
         self._address.write_text(url)
