@@ -69,17 +69,17 @@ def test_what_was_flagged_follows_a_threshold_that_a_shops_look_alikes_raise(sta
 def test_unlisted_second_shots_among_a_shops_photos_unteach_none_but_rejected_ones_do(
     starter, teach, unreminded, monkeypatch
 ):
-    def change(verifier):
-        """How far the second shots' own logit has moved."""
-        logits = [one.mde.network.head(torch.from_numpy(shots)).detach() for one in (verifier, starter.verifier)]
-        return float((logits[0] - logits[1])[:, scene].mean())
+    def fall(verifier):
+        before, after = (
+            reuse_odds(one.mde.network.head(torch.from_numpy(shots))) for one in (starter.verifier, verifier)
+        )
+        return float((before - after).detach().mean())
 
     monkeypatch.setattr(fitting, "_DRAWN_QUERIES", 0)
     monkeypatch.setattr(fitting, "_ROUNDS", 1)
-    scene = list(Kind).index(Kind.SAME_SCENE)
-    shots = unreminded[(starter.verifier.mde.network.head(torch.from_numpy(unreminded)).argmax(1) == scene).numpy()]
-    assert change(teach(honest=shots[:20])) > -0.05
-    assert change(teach(rejected=shots[:20])) < -0.2
+    kinds = starter.verifier.mde.network.head(torch.from_numpy(unreminded)).argmax(1).numpy()
+    shots = unreminded[kinds == list(Kind).index(Kind.SAME_SCENE)][:20]
+    assert fall(teach(honest=shots)) < 0.4 < 0.8 < fall(teach(rejected=shots))
 
 
 def test_a_release_hands_on_what_it_remembers_and_one_that_remembers_nothing_is_refitted_stiffly(

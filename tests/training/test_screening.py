@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+from copydetect.decision.screen import Screen
 from copydetect.release import Release
 from copydetect.training import fitting
+from copydetect.training.cases import TrainingCase
 from copydetect.training.corpus import Corpus, Example
-from copydetect.training.screening import new_screen
+from copydetect.training.samples import DISTINCT, REUSED
+from copydetect.training.screening import fit_landmarks, new_screen
 
 
 def test_a_new_screen_keeps_the_sources_and_drops_most_others_wherever_the_similarities_lie():
@@ -21,6 +24,19 @@ def test_a_new_screen_keeps_the_sources_and_drops_most_others_wherever_the_simil
 def test_with_no_source_to_learn_from_every_candidate_is_matched():
     screen = new_screen([({"similarity": 0.1}, False)])
     assert screen.logit({"similarity": -1.0}) >= max(screen.likely, screen.cut)
+
+
+@pytest.mark.parametrize(
+    ("sources", "innocent", "plenty"),
+    [([3, 5, 7, 40], [3, 30], 5), ([4, 5, 7], [5], 7), ([4, 7], [7], 8), ([2, 30], [], 8)],
+)
+def test_plenty_of_landmarks_are_the_fewest_that_find_a_source_and_no_innocent_pair(sources, innocent, plenty):
+    def flagged(label, landmarks, odds=-9):
+        return TrainingCase(((), ()), None, None, label, glance={"odds": odds}, landmarks=landmarks)
+
+    matched_anyway = [flagged(REUSED, 4, odds=0), flagged(DISTINCT, 7, odds=0)]
+    cases = [*(flagged(REUSED, n) for n in sources), *(flagged(DISTINCT, n) for n in innocent), *matched_anyway]
+    assert fit_landmarks(Screen({"odds": 1}, 0, -6, 0.3, plenty=4), cases).plenty == plenty
 
 
 @pytest.mark.slow
