@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from more_itertools import chunked
 from copydetect.archive import customers, matches, rechecks, schema, settled, unchecked
 from copydetect.archive.cases import rules, status
 from copydetect.archive.cases.events import announce_matches
-from copydetect.archive.database import PAGE, Database
+from copydetect.archive.database import PAGE, Database, Transaction
 from copydetect.archive.records import STANDINGS
 from copydetect.archive.rows import (
     RECORDS,
@@ -45,54 +45,96 @@ def heeded(found: Sequence[Match]) -> tuple[Match, ...]:
     return *(match for match in found if not match.ignored), *ignored
 
 
+@dataclass(frozen=True)
+class Checked:
+    """What a record's check found, and its verdict if none of that is flagged.
+
+    A backfill, which has searched the records up to `backfill_to`, holds no claim and sends no event.
+    """
+
+    record: Record
+    found: Sequence[Match]
+    otherwise: Verdict
+    release: str
+    backfill_to: int = 0
+
+
+class _Storing:
+    """One transaction's answers. What nearly every one of them writes is gathered, and written for all by `finish`."""
+
+    def __init__(self, transaction: Transaction, checks: Sequence[Checked]) -> None:
+        ids = {record.id for one in checks for record in (one.record, *(match.reference for match in one.found))}
+        self._transaction, self._last_match = transaction, transaction.counters["matches"]
+        self._rows = {row.id: row for row in transaction.execute(_HELD, {"ids": list(ids)})}
+        self._candidates: list[dict[str, Any]] = []
+        self._verdicts: list[dict[str, Any]] = []
+        self._signalled: list[int] = []
+        self._cases: set[int | None] = set()
+        self._announces = False
+
+    def add(self, check: Checked) -> Answer | None:
+        """None for a record that had an answer, which is to be read back."""
+        transaction, rows, own = self._transaction, self._rows, records.c.id == check.record.id
+        kept = tuple(match for match in check.found if match.reference.id in rows)  # not forgotten in the meantime
+        if not (row := rows.get(check.record.id)):
+            return _answer(check.record, kept, check.otherwise, check.release)
+        record = record_of(row)  # either side's fields may have been corrected in the meantime
+        kept = tuple(_related(record, record_of(rows[match.reference.id]), match) for match in kept)
+        quiet = bool(check.backfill_to) and (row.quiet or not row.verdict)
+        if row.quiet and not quiet:
+            unchecked.hold(transaction, [row.case_id])
+        if row.verdict:
+            if not row.due:
+                return None
+            kept = _merged(_told(transaction.connection, own, {record.id: record})[record.id], kept)
+            transaction.execute(candidates.delete().where(candidates.c.record_id == record.id))
+            rechecks.done(transaction, record.id)
+        if any(match.judgement.verdict.flagged and match.reference.id not in rows for match in check.found):
+            rechecks.schedule(transaction, own)
+        new = [match for match in kept if match.judgement.verdict.flagged and not match.id]
+        pairs = {pair.reference.id: pair for pair in matches.keep(transaction, record, new, check.release, quiet=quiet)}
+        kept = tuple(pairs.get(match.reference.id, match) for match in kept)
+        self._candidates += [_candidate_row(record, *ranked) for ranked in enumerate(kept)]
+        answer = _answer(record, kept, check.otherwise, check.release)
+        if new or not row.verdict:
+            searched = check.backfill_to or transaction.counters["records"]
+            reach = {"quiet": quiet, "checked_to": row.checked_to if row.verdict or row.to_check else searched}
+            self._verdicts.append({"id": record.id, "verdict": answer.verdict.value, "release": check.release, **reach})
+        if record.signals and not (row.verdict or quiet):
+            self._signalled.append(record.id)
+        self._cases |= {record.case_id, *(match.reference.case_id for match in new)}
+        self._announces |= bool(new) and not quiet
+        return None if row.verdict else answer
+
+    def finish(self) -> None:
+        transaction = self._transaction
+        transaction.insert(candidates, self._candidates)
+        transaction.update(records, self._verdicts)
+        if self._signalled:
+            rules.apply_signals(transaction, records.c.id.in_(self._signalled))
+        status.refresh(transaction, self._cases)
+        if self._announces:
+            live = sa.and_(schema.matches.c.id > self._last_match, ~schema.matches.c.quiet)
+            announce_matches(transaction, matches.pairs_where(transaction.connection, live))
+
+
 class Answers:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def store(
-        self, record: Record, found: Sequence[Match], otherwise: Verdict, release: str, backfill_to: int = 0
-    ) -> Answer:
-        """Keep the answer and its flagged pairs, and return the answer that stands.
+    def store(self, *checks: Checked) -> list[Answer]:
+        """Keep each record's answer and its flagged pairs, in one transaction, and return the answers that stand.
 
-        That is the first, unless the record was due to be checked again: then it gains what is newly found.
-        A backfill, which has searched the records up to `backfill_to`, holds no claim and sends no event.
+        That is a record's first, unless it was due to be checked again: then it gains what is newly found.
         """
-        own, ids = records.c.id == record.id, [record.id, *(match.reference.id for match in found)]
         with self._database.write() as transaction:
-            rows = {row.id: row for row in transaction.execute(_HELD, {"ids": ids})}
-            kept = tuple(match for match in found if match.reference.id in rows)  # not forgotten in the meantime
-            if not (row := rows.get(record.id)):
-                return _answer(record, kept, otherwise, release)
-            record = record_of(row)  # either side's fields may have been corrected in the meantime
-            kept = tuple(_related(record, record_of(rows[match.reference.id]), match) for match in kept)
-            quiet = bool(backfill_to) and (row.quiet or not row.verdict)
-            if row.quiet and not quiet:
-                unchecked.hold(transaction, [row.case_id])
-            if row.verdict:
-                if not row.due:
-                    return _answers(transaction.connection, own)[record.id]
-                kept = _merged(_told(transaction.connection, own, {record.id: record})[record.id], kept)
-                transaction.execute(candidates.delete().where(candidates.c.record_id == record.id))
-                rechecks.done(transaction, record.id)
-            if any(match.judgement.verdict.flagged and match.reference.id not in rows for match in found):
-                rechecks.schedule(transaction, own)
-            new = [match for match in kept if match.judgement.verdict.flagged and not match.id]
-            last = transaction.counters["matches"]
-            pairs = {pair.reference.id: pair for pair in matches.keep(transaction, record, new, release, quiet=quiet)}
-            kept = tuple(pairs.get(match.reference.id, match) for match in kept)
-            transaction.insert(candidates, [_candidate_row(record, *ranked) for ranked in enumerate(kept)])
-            answer = _answer(record, kept, otherwise, release)
-            if new or not row.verdict:
-                checked: dict[str, Any] = {"verdict": answer.verdict.value, "release": release, "quiet": quiet}
-                if not (row.verdict or row.to_check):
-                    checked["checked_to"] = backfill_to or transaction.counters["records"]
-                transaction.update(records, [{"id": record.id, **checked}])
-            if record.signals and not (row.verdict or quiet):
-                rules.apply_signals(transaction, own)
-            status.refresh(transaction, {record.case_id, *(match.reference.case_id for match in new)})
-            if new and not quiet:
-                announce_matches(transaction, matches.pairs_where(transaction.connection, schema.matches.c.id > last))
-            return _answers(transaction.connection, own)[record.id] if row.verdict else answer
+            storing = _Storing(transaction, checks)
+            answers = [storing.add(check) for check in checks]
+            storing.finish()
+            return [
+                answer or _answers(transaction.connection, records.c.id == check.record.id)[check.record.id]
+                for check, answer in zip(checks, answers, strict=True)
+            ]
 
     def hold(self, record: Record) -> None:
         """Treat as live what a backfill has found in its claim."""

@@ -1,14 +1,15 @@
 """One described photo's way to its answer: candidates, judgements, and what is kept of them."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from more_itertools import map_reduce, roundrobin
 
-from copydetect.archive import CATALOGUE, Candidate, Match, Record, verdict_of
-from copydetect.archive.answers import heeded
+from copydetect.archive import CATALOGUE, Answer, Archive, Candidate, Match, Record, verdict_of
+from copydetect.archive.answers import Checked, heeded
 from copydetect.archive.holders import Asker
 from copydetect.decision import Judgement, Subject, Verdict
 from copydetect.detector.candidates import ALIKE, CANDIDATES, Shortlist, find_candidates
@@ -28,6 +29,34 @@ class _Gone(Exception):
 
     def __init__(self, record: Record, cause: Exception) -> None:
         self.record, self.cause = record, cause
+
+
+class Unstored(NamedTuple):
+    job: Job
+    checked: Checked
+
+
+def stored(archive: Archive, outcomes: Sequence[Result | Unstored]) -> list[Result]:
+    """Those of different records. All that are still to be stored share one transaction."""
+    due = [one for one in outcomes if isinstance(one, Unstored)]
+    with timed("store", *(one.job for one in due)):
+        answers = iter(archive.answers.store(*(one.checked for one in due)) if due else ())
+    return [_result(one.job, next(answers)) if isinstance(one, Unstored) else one for one in outcomes]
+
+
+def _result(job: Job, answer: Answer) -> Result:
+    return Result(
+        job.entry,
+        answer.verdict,
+        answer.matches,
+        timings=job.timings,
+        release=answer.release,
+        record=answer.record,
+        new=bool(job.standing and job.standing.new),
+        settled=answer.settled,
+        signals=answer.signals,
+        unread=answer.unread,
+    )
 
 
 @dataclass(frozen=True)
@@ -63,38 +92,28 @@ class Checking:
         return []
 
     def result(self) -> Result:
+        return stored(self.runtime.archive, [self.outcome()])[0]
+
+    def outcome(self) -> Result | Unstored:
         job, release, answers = self.job, self.searcher.release.id, self.runtime.archive.answers
-        result = partial(Result, job.entry, timings=job.timings)
+        result = partial(Result, job.entry, timings=job.timings, release=release)
         if not job.pictures:
-            return result(Verdict.UNREADABLE, error=job.error, release=release)
+            return result(Verdict.UNREADABLE, error=job.error)
         standing = job.standing if self.add else None
         if standing and standing.backfilled_to and not self.backfill_to:
             answers.hold(standing.record)  # it has been sent as a live claim, whose status must tell of its matches
-        answer = answers.of_record(standing.record.id) if standing and standing.answered else None
-        if not answer:
-            otherwise = Verdict.INSUFFICIENT if job.insufficient else Verdict.DISTINCT
-            wanted = [picture for picture in job.pictures if picture.sufficient and self._claim.source != CATALOGUE]
-            try:
-                matches = _best_of_each(map(self._marked, wanted))
-            except UnreadablePhoto as error:  # its file has gone since it was read
-                return result(Verdict.UNREADABLE, error=error.cause, release=release)
-            if not standing:
-                told, signals = heeded(matches), job.reading.provenance.signals_for(self._claim.ordered_at)
-                return result(
-                    verdict_of(told, otherwise), told, release=release, signals=signals, unread=job.reading.unread
-                )
-            with timed("store", job):
-                answer = answers.store(standing.record, matches, otherwise, release, self.backfill_to)
-        return result(
-            answer.verdict,
-            answer.matches,
-            release=answer.release,
-            record=answer.record,
-            new=bool(standing and standing.new),
-            settled=answer.settled,
-            signals=answer.signals,
-            unread=answer.unread,
-        )
+        if standing and standing.answered and (answer := answers.of_record(standing.record.id)):
+            return _result(job, answer)
+        otherwise = Verdict.INSUFFICIENT if job.insufficient else Verdict.DISTINCT
+        wanted = [picture for picture in job.pictures if picture.sufficient and self._claim.source != CATALOGUE]
+        try:
+            matches = _best_of_each(map(self._marked, wanted))
+        except UnreadablePhoto as error:  # its file has gone since it was read
+            return result(Verdict.UNREADABLE, error=error.cause)
+        if standing:
+            return Unstored(job, Checked(standing.record, matches, otherwise, release, self.backfill_to))
+        told, signals = heeded(matches), job.reading.provenance.signals_for(self._claim.ordered_at)
+        return result(verdict_of(told, otherwise), told, signals=signals, unread=job.reading.unread)
 
     @property
     def _claim(self) -> Claim:

@@ -6,11 +6,14 @@ from multiprocessing import get_context
 from multiprocessing.synchronize import Barrier
 
 import numpy as np
+from more_itertools import chunked
 
 from copydetect.archive import Archive, Match, Record, uploads
+from copydetect.archive.answers import Checked
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival
 from copydetect.decision import Judgement, Verdict
+from copydetect.detector.backfill import TOGETHER
 from copydetect.detector.candidates import CANDIDATES
 from copydetect.embedding import DIMENSION, Description
 from copydetect.locator.quads import UNIT
@@ -55,11 +58,11 @@ def _join(archive: Archive, name: str, *, to_check: bool) -> Record:
     return standing.record
 
 
-def _answer(archive: Archive, record: Record, candidates: list[Record], number: int, backfill_to: int = 0) -> None:
+def _checked(record: Record, candidates: list[Record], number: int, backfill_to: int = 0) -> Checked:
     verdicts = [Verdict.DISTINCT if number % _REUSED_ONE_IN else Verdict.COPY, *[Verdict.DISTINCT] * CANDIDATES]
     judged = zip(candidates, verdicts, strict=False)
     found = [Match.of(record.claim, other, Judgement(verdict, 0.5)) for other, verdict in judged]
-    archive.answers.store(record, found, Verdict.DISTINCT, "bench", backfill_to)
+    return Checked(record, found, Verdict.DISTINCT, "bench", backfill_to)
 
 
 def _wait_at(barrier: Barrier) -> None:
@@ -74,10 +77,9 @@ def _write(
         history = [_join(archive, name, to_check=False) for name in names if work == "backfill"]
         _start[0].wait(600)
         began, cpu = time.time(), time.process_time()
-        for number, name in enumerate(names):
-            if history:
-                _answer(archive, history[number], earlier, number, history[-1].id)
-            else:
-                _answer(archive, _join(archive, name, to_check=True), earlier, number)
-                archive.cases.close([name])
+        for some in chunked(enumerate(history), TOGETHER):
+            archive.answers.store(*(_checked(record, earlier, number, history[-1].id) for number, record in some))
+        for number, name in enumerate([] if history else names):
+            archive.answers.store(_checked(_join(archive, name, to_check=True), earlier, number))
+            archive.cases.close([name])
         return began, time.time(), time.process_time() - cpu

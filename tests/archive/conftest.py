@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from copydetect.archive import Archive, Match, Role, uploads
+from copydetect.archive.answers import Checked
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival
 from copydetect.decision import Judgement, Verdict
@@ -240,7 +241,7 @@ def send():
         arrival = Arrival(Entry(f"{claim}.jpg", data, claimed), digest, (4, 3), None)
         record = archive.records.add([arrival], "", owner=owner, to_check=True)[0].record
         found = [Match.of(claimed, other, Judgement(Verdict.COPY, score, changed=changed)) for other in like]
-        archive.answers.store(record, found, Verdict.DISTINCT, "release")
+        archive.answers.store(Checked(record, found, Verdict.DISTINCT, "release"))
         if last:
             archive.cases.close([claim])
         return record

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from copydetect.archive import ANY, DEFAULT_RULES, CaseFilter, HoldRule, Match, MatchFilter, Portion, Stale, schema
+from copydetect.archive.answers import Checked
 from copydetect.archive.holders import Asker
 from copydetect.decision import Judgement, Verdict
 from copydetect.photos import Claim, Entry
@@ -229,6 +230,23 @@ def test_a_case_that_is_out_of_step_is_mended(archive, send):
     assert (archive.cases.mend(), statuses(archive, "A", "B")) == (2, "clear pending")
 
 
+def test_answers_that_are_stored_together_are_each_their_own_and_share_a_pair_that_both_found(archive, keep):
+    a, b, honest, live, source = (keep(archive, name, name.encode()) for name in ("a", "b", "c", "live", "source"))
+
+    def checked(record, other, verdict=Verdict.COPY, backfill_to=source.id):
+        return Checked(
+            record, [Match.of(record.claim, other, Judgement(verdict, 1))], Verdict.DISTINCT, "r", backfill_to
+        )
+
+    checks = checked(a, b), checked(honest, a, Verdict.DISTINCT), checked(b, a), checked(live, source, backfill_to=0)
+    answers = archive.answers.store(*checks)
+    assert [answer.verdict for answer in answers] == ["copy", "distinct", "copy", "copy"]
+    assert [answer.matches[0].id for answer in answers] == [1, None, 1, 2]
+    assert [answer.matches[0].id for answer in archive.answers.store(*checks)] == [1, None, 1, 2]
+    assert [event.match_id for event in archive.events.after(0, 100) if event.match_id] == [2]
+    assert (archive.unchecked.waiting().photos, archive.cases.mend()) == (1, 0)
+
+
 def test_a_backfill_compares_by_date_and_holds_only_when_asked(archive, keep):
     days = {name: datetime(2025, 3, day, tzinfo=UTC) for name, day in (("late", 9), ("early", 2), ("middle", 5))}
     added = {name: keep(archive, name, b"one photo", submitted_at=day) for name, day in days.items()}
@@ -237,9 +255,8 @@ def test_a_backfill_compares_by_date_and_holds_only_when_asked(archive, keep):
     own = added["middle"]
     asker = Asker(page[0].key, own.digest, "middle", before=last + 1, dated=own)
     assert archive.holders.several(own.digest, asker, 3) == [added["early"]]
-    archive.answers.store(
-        own, [Match.of(own.claim, added["early"], Judgement(Verdict.COPY, 1))], Verdict.COPY, "r", last
-    )
+    found = [Match.of(own.claim, added["early"], Judgement(Verdict.COPY, 1))]
+    archive.answers.store(Checked(own, found, Verdict.COPY, "r", last))
     assert (archive.unchecked.waiting().photos, statuses(archive, "middle")) == (2, "clear")
     assert (archive.unchecked.hold(days["late"]), archive.unchecked.hold(days["middle"])) == (0, 1)
     assert statuses(archive, "middle") == "pending"

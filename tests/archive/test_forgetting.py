@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from copydetect.archive import Archive, Decision, Match, MatchFilter, Role, backup, schema
+from copydetect.archive.answers import Checked
 from copydetect.archive.photos import photo_key
 from copydetect.decision import Judgement, Verdict
 from copydetect.detector import Detector
@@ -19,7 +20,7 @@ from copydetect.storage import Undeletable
 def matched(archive, query, reference):
     """Stores the pair as the query's answer, and gives its id."""
     match = Match.of(query.claim, reference, Judgement(Verdict.COPY, 0.9))
-    return archive.answers.store(query, [match], Verdict.DISTINCT, "r1").matches[0].id
+    return archive.answers.store(Checked(query, [match], Verdict.DISTINCT, "r1"))[0].matches[0].id
 
 
 def queue(archive):

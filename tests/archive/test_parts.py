@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from copydetect.archive import ClaimStatus, HoldRule
+from copydetect.archive.answers import Checked
 from copydetect.archive.holders import Asker
 from copydetect.archive.photos import digest_of, photo_key, put_photo
 from copydetect.archive.records import Arrival
@@ -29,7 +30,7 @@ def wrap(archive, claim, *pages, **reading):
     parts = tuple(Part(digest_of(page), (4, 3), number) for number, page in enumerate(pages, 1))
     whole = arrival(claim.encode(), (0, 0), reading=Reading(parts, **reading), pictures=tuple(map(arrival, pages)))
     record = archive.records.add([whole], "encoder", owner="", to_check=True)[0].record
-    archive.answers.store(record, [], Verdict.DISTINCT, "release")
+    archive.answers.store(Checked(record, [], Verdict.DISTINCT, "release"))
     archive.cases.close([claim])
     return record
 

@@ -11,6 +11,7 @@ from PIL import Image
 from playwright.sync_api import Page, expect
 
 from copydetect.archive import Match, uploads
+from copydetect.archive.answers import Checked
 from copydetect.archive.photos import digest_of, put_photo
 from copydetect.archive.records import Arrival
 from copydetect.decision import Judgement, Verdict
@@ -84,7 +85,7 @@ def plant(service):
         record = archive.records.add([arrival], "", owner="", to_check=False)[0].record
         placed = (each if isinstance(each, tuple) else (each, np.eye(3)) for each in earlier)
         found = [Match.of(record.claim, other, Judgement(Verdict.COPY, score, homography=at)) for other, at in placed]
-        archive.answers.store(record, found, Verdict.DISTINCT, "planted")
+        archive.answers.store(Checked(record, found, Verdict.DISTINCT, "planted"))
         archive.cases.close([claim])
         return record
 
