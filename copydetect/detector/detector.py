@@ -147,13 +147,14 @@ class Detector:
         return self._runtime.workers.map(lambda checking: checking.retrieved(landmarks), checks, ahead=4)
 
     def judge_chosen(
-        self, entries: Iterable[Entry], choose: Callable[[Retrieved], Sequence[Candidate]]
+        self, entries: Iterable[Entry], choose: Callable[[Retrieved], Sequence[Candidate]], *, add: bool = False
     ) -> Iterator[tuple[Entry, list[Match]]]:
         """A quick check, of only the candidates that `choose` keeps of those found without landmarks.
 
-        It is asked about one photo at a time, in order.
+        It is asked about one photo at a time, in order. With `add` each joins the archive, but no answer is kept:
+        that is for a temporary detector.
         """
-        workers, checks = self._runtime.workers, self._checks(entries, self.release)
+        workers, checks = self._runtime.workers, self._checks(entries, self.release, add=add)
         found = workers.map(lambda checking: (checking, checking.retrieved(landmarks=False)), checks, ahead=4)
         chosen = ((checking, replace(one, candidates=tuple(choose(one)))) for checking, one in found)
         return workers.map(lambda pair: (pair[1].entry, pair[0].judged(pair[1])), chosen, ahead=4)

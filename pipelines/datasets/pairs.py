@@ -73,12 +73,12 @@ def matched_in_folder(
 ) -> Iterator[LabelledPair]:
     """The champion's matches for the photos that no earlier version has searched."""
     with Detector.temporary(detector.release, threads=threads) as scratch:
-        for _ in scratch.add(_entries([*known, *new], folder)):
+        for _ in scratch.add(_entries(known, folder)):
             pass
-        yield from _matched(scratch, new, folder)
+        yield from _matched(scratch, new, folder, add=True)
 
 
-def _matched(detector: Detector, items: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
+def _matched(detector: Detector, items: Sequence[Item], folder: Path, add: bool = False) -> Iterator[LabelledPair]:
     """Only close neighbours are judged, each pair once: a copy that the embedding can't see does little harm."""
     seen: set[frozenset[str]] = set()
 
@@ -88,7 +88,7 @@ def _matched(detector: Detector, items: Sequence[Item], folder: Path) -> Iterato
         seen.update(close)
         return list(close.values())
 
-    for entry, matches in detector.judge_chosen(_entries(items, folder), close_ones):
+    for entry, matches in detector.judge_chosen(_entries(items, folder), close_ones, add=add):
         flagged = (match for match in matches if match.judgement.verdict.flagged)
         yield from (LabelledPair(match.reference.digest, entry.id, Label.MATCHED) for match in flagged)
 
