@@ -56,11 +56,14 @@ def floors(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
 
 
 def honest_flagged(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:
+    """Where the champion is further over the ceiling, to stop the candidate would keep more honest photos flagged."""
     found, ceiling = assessment.candidate.evaluation.figures(), settings.max_honest_flagged
     finding, outcome, needs = "met", GateOutcome.PASSED, ""
     if not found.honest:
         needs = f"needs {FEWEST_QUERIES} honest queries"
         finding, outcome = Finding.TOO_LITTLE_DATA, GateOutcome.TOO_LITTLE_DATA
+    elif (champion := assessment.champion) and ceiling < found.accused < champion.evaluation.figures().accused:
+        finding = "not met, but fewer than by the champion"
     elif _beyond_chance(round(found.accused * found.honest), found.honest, ceiling, settings.confidence):
         finding, outcome = "not met", GateOutcome.REJECTED
     elif found.accused > ceiling:

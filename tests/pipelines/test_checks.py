@@ -151,6 +151,14 @@ def test_honest_photos_flagged_stop_a_candidate_by_the_ceiling_alone_or_by_the_c
     assert stoppers(new, performance("old", first(150)), GateSettings(max_honest_flagged=0.1)) == [(name, "the")]
 
 
+def test_the_ceiling_keeps_no_champion_live_that_is_further_over_it():
+    new, old = performance("new", first(180), range(12)), performance("old", first(150), range(14))
+    outcome, checks = decide(Assessment(new, old), SETTINGS)
+    assert outcome == GateOutcome.PASSED
+    assert "not met, but fewer than by the champion" in [check.finding for check in checks]
+    assert verdict(new) == (GateOutcome.REJECTED, ["Honest photos flagged"])
+
+
 def test_catching_fewer_at_the_same_flag_rate_alone_stops_a_candidate():
     def above_the_copies(answer):
         high = answer.query in {f"h{n}" for n in range(10)}
