@@ -5,7 +5,7 @@ On Linux the scheduler forks each task, which then has them at once. Each would 
 
 from importlib import import_module
 
-# None of them starts a pool of threads or CUDA on import, which a fork would break.
+# None of them uses OpenMP or CUDA on import, which a fork would break.
 _LIBRARIES = ("torch", "faiss", "scipy.stats", "mlflow.store.tracking.sqlalchemy_store")
 
 if __name__ == "__main__":
