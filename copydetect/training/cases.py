@@ -108,8 +108,10 @@ def cases_of(
     for one, digest, evidence in zip(chosen, digests, examined, strict=True):
         assert evidence and one.label
         glance = glanced[digest][0].features if digest in listed else None
-        about = {"query": query.subject.digest, "honest": query.honest, "landmarks": _landmarks(glanced[digest])}
-        yield case_of(evidence, one.label, glance=glance, **about)
+        shared = _landmarks(glanced[digest])
+        yield case_of(
+            evidence, one.label, query=query.subject.digest, honest=query.honest, glance=glance, landmarks=shared
+        )
 
 
 def best_honest_odds(cases: Sequence[TrainingCase], odds: Iterable[float]) -> list[float]:

@@ -77,9 +77,11 @@ def _write(
         history = [_join(archive, name, to_check=False) for name in names if work == "backfill"]
         _start[0].wait(600)
         began, cpu = time.time(), time.process_time()
-        for some in chunked(enumerate(history), TOGETHER):
-            archive.answers.store(*(_checked(record, earlier, number, history[-1].id) for number, record in some))
-        for number, name in enumerate([] if history else names):
-            archive.answers.store(_checked(_join(archive, name, to_check=True), earlier, number))
-            archive.cases.close([name])
+        if history:
+            for some in chunked(enumerate(history), TOGETHER):
+                archive.answers.store(*(_checked(record, earlier, number, history[-1].id) for number, record in some))
+        else:
+            for number, name in enumerate(names):
+                archive.answers.store(_checked(_join(archive, name, to_check=True), earlier, number))
+                archive.cases.close([name])
         return began, time.time(), time.process_time() - cpu
