@@ -14,7 +14,7 @@ from copydetect.decision.overlay import overlay, view_share
 from copydetect.decision.planes import planes
 from copydetect.decision.reading import Proofreader, reading
 from copydetect.decision.verdicts import Subject
-from copydetect.embedding.description import Pairing
+from copydetect.embedding.description import TURNS, Pairing
 from copydetect.locator.quads import project
 from copydetect.matching import geometry
 from copydetect.matching.ensemble import Pool
@@ -52,7 +52,9 @@ class Evidence:
         pool = self.match.pool
         back = None if pool.homography is None else np.linalg.inv(pool.homography)
         pool = replace(pool, matches=pool.matches.swapped(), homography=back)
-        return replace(self, match=replace(self.match, pair=self.match.pair.swapped(), pool=pool))
+        margin, similarity, view, turns, other_view = self.match.pairing
+        pairing = Pairing(margin, similarity, other_view, -turns % TURNS, view)
+        return replace(self, match=replace(self.match, pairing=pairing, pair=self.match.pair.swapped(), pool=pool))
 
 
 def evidence_of(

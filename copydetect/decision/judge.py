@@ -60,7 +60,9 @@ class Judge:
         return self._judged(evidence if first is a else evidence.swapped(), a, b)
 
     def _judged(self, evidence: Evidence, a: Subject, b: Subject) -> Judgement:
-        verdict, score, kind = self.mde.decide(self.mde.logits(evidence), (a.claim, b.claim))
+        pairing = evidence.match.pairing
+        views = np.stack([a.description.content[pairing.view], b.description.content[pairing.other_view]])
+        verdict, score, kind = self.mde.decide(self.mde.logits(evidence), (a.claim, b.claim), views)
         pair, pool = evidence.match.pair, evidence.match.pool
         inlier = pool.matches.inlier
         if verdict is Verdict.COPY:
@@ -70,7 +72,7 @@ class Judge:
         elif verdict is Verdict.SAME_SCENE:
             inlier = inlier | pool.epipolar | pool.coherent
         matches = pool.in_photos(pair.a, pair.b, inlier)
-        judgement = Judgement(verdict, score, evidence.match.pairing.margin, int(inlier.sum()), matches=matches)
+        judgement = Judgement(verdict, score, pairing.margin, int(inlier.sum()), matches=matches)
         if verdict is Verdict.DISTINCT:
             return replace(judgement, reasons=_LIKENESS.get(kind, ()))
         if verdict is Verdict.COPY:

@@ -1,8 +1,8 @@
 """The match decision engine: from a pair's evidence to one score, and one threshold that flags it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -25,6 +25,10 @@ class Calibration:
     queries: int
     scores: tuple[float, ...] = ()
 
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(stored["queries"], tuple(stored["scores"]))
+
     def joined(self, best_scores: Iterable[float]) -> Self:
         """With more honest queries, each by its best candidate's log odds."""
         more = [round(float(score), 3) for score in best_scores]
@@ -37,6 +41,26 @@ class Calibration:
         return float(np.interp(expected - np.sqrt(expected), np.arange(len(self.scores) + 1), [*self.scores, 0]))
 
 
+@dataclass(frozen=True)
+class Familiar:
+    """The views like those of the shop's photos that the threshold was measured on: `direction` takes them to `least`.
+
+    What those measured says nothing of any other view, which is held to the calibration `otherwise`.
+    """
+
+    direction: tuple[float, ...]
+    least: float
+    otherwise: Calibration
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(tuple(stored["direction"]), stored["least"], Calibration.from_json(stored["otherwise"]))
+
+    def knows(self, views: np.ndarray) -> bool:
+        """Whether any of these rows of `Description.content` is one."""
+        return bool((views @ np.array(self.direction) >= self.least).any())
+
+
 class Classification(NamedTuple):
     """`kind` is None for a distinct pair that is probably of no one kind."""
 
@@ -47,12 +71,13 @@ class Classification(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mde:
-    """`fields` is None for `img` alone."""
+    """`fields` is None for `img` alone, and `familiar` if no shop has had a say in the threshold."""
 
     network: PairNetwork
     calibration: Calibration
     flag_share: float
     fields: FieldModel | None = None
+    familiar: Familiar | None = None
 
     @property
     def name(self) -> str:
@@ -62,6 +87,11 @@ class Mde:
     def threshold(self) -> float:
         return self.calibration.threshold(self.flag_share)
 
+    @property
+    def usual(self) -> Calibration:
+        """The one that no shop has had a say in."""
+        return self.familiar.otherwise if self.familiar else self.calibration
+
     @torch.inference_mode()
     def logits(self, evidence: Evidence) -> torch.Tensor:
         """One for each `Kind`."""
@@ -69,10 +99,13 @@ class Mde:
         features = np.array([evidence.features[name] for name in self.network.features], np.float32)
         return self.network(torch.from_numpy(maps[None]), torch.from_numpy(features[None]))[0]
 
-    def decide(self, logits: torch.Tensor, claims: tuple[Claim, Claim]) -> Classification:
+    def decide(self, logits: torch.Tensor, claims: tuple[Claim, Claim], views: np.ndarray) -> Classification:
+        """`views` is the content of the two that were matched."""
         odds, kinds = float(reuse_odds(logits)), list(Kind)
         if self.fields:
             odds += self.fields.shift(odds, *claims)
+        if self.familiar and not self.familiar.knows(views):
+            odds += self.threshold - self.usual.threshold(self.flag_share)
         if odds > self.threshold:
             kind = kinds[int(logits[:REUSE].argmax())]
             return Classification(Verdict(kind), chance(odds), kind)

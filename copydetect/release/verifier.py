@@ -12,7 +12,7 @@ from torch import nn
 from copydetect import layout
 from copydetect.decision.examiner import Cascade
 from copydetect.decision.fields import FieldModel
-from copydetect.decision.mde import Calibration, Mde
+from copydetect.decision.mde import Calibration, Familiar, Mde
 from copydetect.decision.network import CellNetwork, PairNetwork, PatchNetwork
 from copydetect.decision.screen import Screen
 from copydetect.release import files
@@ -20,7 +20,7 @@ from copydetect.release import files
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """Only `screen` depends on the encoder.
+    """Only `screen` and `mde.familiar` depend on the encoder.
 
     `remembered` is what the pair network's last layer read of some pairs that it was made with, a row each. Only a
     refit reads them.
@@ -46,8 +46,8 @@ class Verifier:
         with torch.device("meta"):
             cells, patches, pair = CellNetwork(), PatchNetwork(), PairNetwork(own["maps"], own["features"])
         further = files.load_weights(_together(cells, patches, pair), folder / layout.EXAMINER)
-        calibration = Calibration(own["calibration"]["queries"], tuple(own["calibration"]["scores"]))
-        mde = Mde(pair.eval(), calibration, flag_share, fields)
+        familiar = Familiar.from_json(own["familiar"]) if own.get("familiar") else None
+        mde = Mde(pair.eval(), Calibration.from_json(own["calibration"]), flag_share, fields, familiar)
         remembered = further.get("remembered", np.zeros((0, pair.head.in_features), np.float32))
         return cls(cells.eval(), patches.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde, remembered)
 
@@ -64,6 +64,7 @@ class Verifier:
             "screen": asdict(self.screen),
             "calibration": asdict(self.mde.calibration),
             "fields": self.mde.fields and asdict(self.mde.fields),
+            "familiar": self.mde.familiar and asdict(self.mde.familiar),
         }
 
 

@@ -29,6 +29,7 @@ from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, is_seen, labelled_pairs
 from copydetect.training.corpus import Corpus, Example
+from copydetect.training.familiarity import fit_familiar
 from copydetect.training.families import FAMILIES
 from copydetect.training.last_layer import Lesson, Memory, refitted_head
 from copydetect.training.pair_network import described
@@ -38,7 +39,6 @@ from copydetect.training.tabular import fit_fields
 from copydetect.training.trials import TrialQuery, draw_trial, open_trial
 
 _FOLDS = 4
-_ROUNDS = 2  # the second only if a shop's look-alikes raise the threshold: what was flagged is then raised after it
 # The network has met the families already. A few of each keep a refit from forgetting them.
 _FAMILIES = {family: share / 6 for family, share in FAMILIES.items()}
 # N drawn queries count N / (N + this) as much as reviewed pairs do: a small trial meets few near misses.
@@ -73,8 +73,8 @@ def fit_mde(
     The champion's MDE, or else the starter's, is the starting point: a small dataset adjusts its last layer, and can't
     undo it. `matchers` overrides the profile's, for experiments.
 
-    Only the screen reads the encoder. It learns from `fit` alone, as training may have seen the photos of `scenes`, and
-    from nothing unless the encoder is the champion's or was tuned from it: `tuned_from` is the id that it began with.
+    Whatever reads the encoder learns from `fit` alone, as training may have seen the photos of `scenes`. The screen
+    starts anew unless the encoder is the champion's or was tuned from it: `tuned_from` is the id that it began with.
     """
     if len({example.group for example in fit.examples}) < 2:
         raise CopydetectError("Fitting the MDE needs at least two unrelated photos in the fit split: add more photos.")
@@ -100,6 +100,7 @@ def fit_mde(
             start = replace(start, screen=new_screen(candidates))
         labelled = list(flatten(workers.map(compared, labelled_pairs(scenes, sys.maxsize))))
     verifier, report = refit(start, drawn, labelled, flag_share)
+    verifier = replace(verifier, mde=replace(verifier.mde, familiar=fit_familiar(loaded, fit, start.mde.usual)))
     write_release(encoder, out, verifier, {"profile": profile, "matchers": names}, report)
     return report
 
@@ -128,13 +129,9 @@ def refit(
     )
     lesson = Lesson(hidden, allowed, weights, torch.arange(len(cases)) < len(drawn))
     folds = torch.tensor([zlib.crc32(case.query.encode()) % _FOLDS for case in cases])
-    usual, rise = start.mde.calibration.threshold(flag_share), 0.0
-    for _ in range(_ROUNDS):
-        memory = Memory.of(network.head, torch.from_numpy(start.remembered), usual, rise)
-        odds = _held_out_odds(network.head, lesson, memory, folds)
-        calibration = start.mde.calibration.joined(best_honest_odds(drawn, odds[: len(drawn)]))
-        if (rise := calibration.threshold(flag_share) - usual) <= 0:
-            break
+    memory = Memory.of(network.head, torch.from_numpy(start.remembered), start.mde.usual.threshold(flag_share))
+    odds = _held_out_odds(network.head, lesson, memory, folds)
+    calibration = start.mde.calibration.joined(best_honest_odds(drawn, odds[: len(drawn)]))
     network.head = refitted_head(network.head, lesson, memory)
 
     odds, labelled_odds = odds[: len(drawn)], odds[len(drawn) :]

@@ -44,10 +44,9 @@ class Memory:
     bounds: torch.Tensor
 
     @classmethod
-    def of(cls, head: nn.Linear, hidden: torch.Tensor, threshold: float, rise: float = 0) -> "Memory":
-        """If the threshold is to `rise`, what was flagged must rise with it."""
+    def of(cls, head: nn.Linear, hidden: torch.Tensor, threshold: float) -> "Memory":
         margins = reuse_odds(head(hidden)).detach() - threshold
-        return cls(hidden, margins.sign(), threshold + margins.clamp(-_AMPLE, _AMPLE) + rise * (margins > 0))
+        return cls(hidden, margins.sign(), threshold + margins.clamp(-_AMPLE, _AMPLE))
 
     def lapse(self, head: nn.Linear) -> torch.Tensor:
         slips = ((self.bounds - reuse_odds(head(self.hidden))) * self.sides).relu()

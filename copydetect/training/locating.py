@@ -1,5 +1,6 @@
 """Trains the locator. The edits know where they put each photo, so the labels are free."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,6 +11,7 @@ from torch.nn import functional
 
 from copydetect.augment import TIERS, Edited
 from copydetect.augment.canvas import Rng
+from copydetect.augment.staging import any_ground
 from copydetect.devices import as_batch
 from copydetect.locator.network import MASK_SIDE, SIDE, LocatorNetwork, prepare
 from copydetect.locator.quads import UNIT, area, between_quads, corners, project, straighten
@@ -18,7 +20,10 @@ from copydetect.training.loop import Log, Schedule, Team, optimise
 from copydetect.training.pictures import edited, read, shaken
 from copydetect.training.recipe import Recipe
 
-_BATCH = 24
+_BATCH, _SAVED = 24, "locator.pt"
+_RATE, _TUNING_RATE = 4e-3, 1e-3
+# Of the photos that tune it. Tuned on a catalogue's white grounds alone, it takes a page's blank parts for photos.
+_REGROUNDED = 0.5
 
 
 def masks(quads: np.ndarray) -> np.ndarray:
@@ -41,15 +46,23 @@ def _close_up(copy: Edited, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
     return straighten(copy.pixels, window, (2 * SIDE, 2 * SIDE)), quads
 
 
+def _regrounded(photo: np.ndarray, rng: Rng) -> np.ndarray:
+    """As if printed on a floor or a desk, so that it has something to show right up to its edges."""
+    ground = cv2.resize(any_ground(photo, rng), photo.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return cv2.multiply(photo, ground, scale=1 / 255)
+
+
 class _Pictures(torch.utils.data.Dataset[tuple[np.ndarray, np.ndarray]]):
-    def __init__(self, corpus: Corpus, seed: int, team: Team) -> None:
-        self.corpus, self.seed, self.rank = corpus, seed, team.rank
+    def __init__(self, corpus: Corpus, seed: int, team: Team, regrounded: float) -> None:
+        self.corpus, self.seed, self.rank, self.regrounded = corpus, seed, team.rank, regrounded
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng([self.seed, step, self.rank])
         seen: list[tuple[np.ndarray, np.ndarray]] = []
         while len(seen) < _BATCH:
             source = read(self.corpus.examples[rng.integers(len(self.corpus.examples))].path)
+            if self.regrounded and rng.random() < self.regrounded:
+                source = _regrounded(source, rng)
             copy = edited(source, self.corpus, rng, TIERS)
             seen.append((copy.pixels, copy.quads / copy.size))
             if area(copy.quads[0]) < 0.6 * np.prod(copy.size) and rng.random() < 0.7:
@@ -58,16 +71,28 @@ class _Pictures(torch.utils.data.Dataset[tuple[np.ndarray, np.ndarray]]):
         return pictures, np.stack([masks(quads) for _, quads in seen[:_BATCH]])
 
 
-def train_locator(corpus: Corpus, recipe: Recipe, checkpoints: Path, team: Team, log: Log) -> LocatorNetwork:
-    def losses(network: nn.Module, batch: tuple[torch.Tensor, torch.Tensor]) -> dict[str, torch.Tensor]:
-        logits, targets = network(as_batch(batch[0], team.device)).float(), as_batch(batch[1], team.device)
-        # Dice gives a small photo in a large page the weight that a loss over pixels would deny it.
-        found = logits.sigmoid()
-        dice = 1 - (2 * (found * targets).sum((2, 3)) + 1) / ((found**2 + targets**2).sum((2, 3)) + 1)
-        return {"locator_loss": 2 * functional.binary_cross_entropy_with_logits(logits, targets) + dice.mean()}
+def _losses(network: nn.Module, batch: tuple[torch.Tensor, torch.Tensor], team: Team) -> dict[str, torch.Tensor]:
+    logits, targets = network(as_batch(batch[0], team.device)).float(), as_batch(batch[1], team.device)
+    # Dice gives a small photo in a large page the weight that a loss over pixels would deny it.
+    found = logits.sigmoid()
+    dice = 1 - (2 * (found * targets).sum((2, 3)) + 1) / ((found**2 + targets**2).sum((2, 3)) + 1)
+    return {"locator_loss": 2 * functional.binary_cross_entropy_with_logits(logits, targets) + dice.mean()}
 
+
+def train_locator(corpus: Corpus, recipe: Recipe, checkpoints: Path, team: Team, log: Log) -> LocatorNetwork:
     torch.manual_seed(recipe.seed)
-    network = LocatorNetwork()
-    schedule = Schedule(recipe.locator_steps, 4e-3, checkpoints / "locator.pt", recipe.checkpoint_steps, recipe.workers)
-    optimise(network, _Pictures(corpus, recipe.seed, team), losses, schedule, team, log)
+    network, pictures = LocatorNetwork(), _Pictures(corpus, recipe.seed, team, 0)
+    schedule = Schedule(recipe.locator_steps, _RATE, checkpoints / _SAVED, recipe.checkpoint_steps, recipe.workers)
+    optimise(network, pictures, partial(_losses, team=team), schedule, team, log)
     return network
+
+
+def tune_locator(
+    network: LocatorNetwork, corpus: Corpus, recipe: Recipe, checkpoints: Path, team: Team, log: Log
+) -> None:
+    """Frames are the same in every shop, but where a photo ends is not: a white ground runs into the page."""
+    steps, pictures = recipe.locator_tuning_steps, _Pictures(corpus, recipe.seed, team, _REGROUNDED)
+    schedule = Schedule(
+        steps, _TUNING_RATE, checkpoints / _SAVED, recipe.checkpoint_steps, recipe.workers, keep_statistics=True
+    )
+    optimise(network, pictures, partial(_losses, team=team), schedule, team, log)

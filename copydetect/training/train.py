@@ -15,7 +15,7 @@ from copydetect.locator.quads import UNIT
 from copydetect.release.encoder import Encoder, Networks, architecture_in, normalisation_in
 from copydetect.training.corpus import Corpus
 from copydetect.training.dtml import fresh_network, train_embedding
-from copydetect.training.locating import train_locator
+from copydetect.training.locating import train_locator, tune_locator
 from copydetect.training.loop import Collapsed, Log, join_team
 from copydetect.training.pictures import edited, read
 from copydetect.training.recipe import Recipe
@@ -39,7 +39,8 @@ def train(
 ) -> None:
     """Writes an encoder to `out`. Run again with the same `checkpoints`, it carries on where it stopped.
 
-    The release in `start` lends its locator, and with `fine_tune` its embedding, if of the recipe's architecture.
+    The release in `start` lends its locator, and with `fine_tune` its embedding, if of the recipe's architecture. Only
+    then is the locator tuned too.
     """
     if len({example.group for example in train.examples}) < 2:
         raise CopydetectError("Training needs at least two unrelated photos: add more photos.")
@@ -49,6 +50,8 @@ def train(
         recipe = recipe if trained else replace(recipe, keeping=0)  # a backbone has nothing to keep
         embedding = earlier.embedding if earlier and trained else fresh_network(recipe)
         locator = earlier.locator if earlier else train_locator(train, recipe, checkpoints, team, log)
+        if trained and recipe.locator_tuning_steps:
+            tune_locator(locator, train, recipe, checkpoints, team, log)
         train_embedding(embedding, train, recipe, checkpoints, team, log, trained=trained)
     if team.rank == 0:
         networks = Networks(locator, embedding)

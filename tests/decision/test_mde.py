@@ -10,7 +10,7 @@ from copydetect.augment.sample import draw_scene
 from copydetect.decision.evidence import COMMON, COMMON_SHARE
 from copydetect.decision.fields import FieldModel
 from copydetect.decision.judge import examine_alone
-from copydetect.decision.mde import Calibration
+from copydetect.decision.mde import Calibration, Familiar
 from copydetect.decision.network import Kind, reuse_odds
 from copydetect.photos import Claim, decode
 from copydetect.release import Release
@@ -22,6 +22,7 @@ from copydetect.training.samples import DISTINCT, REUSED
 from copydetect.training.tabular import fit_fields
 
 STRANGERS, ONE_CUSTOMER = (Claim(customer="a"), Claim(customer="b")), (Claim(customer="a"),) * 2
+VIEWS = np.eye(2)
 
 
 def logits(**given):
@@ -38,18 +39,28 @@ def mde(starter):
 
 def test_one_threshold_on_the_score_flags_whatever_the_kind(mde):
     pairs = [logits(**{reuse: odds, "same_form": 0.0}) for odds in (0.9, 1.1) for reuse in ("copy", "same_scene")]
-    found = [mde.decide(pair, STRANGERS) for pair in pairs]
+    found = [mde.decide(pair, STRANGERS, VIEWS) for pair in pairs]
     assert [one.verdict for one in found] == ["distinct", "distinct", "copy", "same_scene"]
     assert found[0].score == found[1].score < found[2].score == found[3].score
 
 
+@pytest.mark.parametrize(("usual", "verdicts"), [(0.2, ["copy", "copy"]), (3.0, ["distinct", "distinct"])])
+def test_a_shops_threshold_holds_only_if_either_view_is_like_its_photos(mde, usual, verdicts):
+    def judged(views):
+        return [shop.decide(logits(copy=odds, unrelated=0.0), STRANGERS, views).verdict for odds in (0.5, 1.5)]
+
+    shop = replace(mde, familiar=Familiar((1.0, 0.0), 0.5, Calibration(1, (usual,))))
+    assert judged(VIEWS) == judged(VIEWS[::-1]) == ["distinct", "copy"]
+    assert judged(VIEWS[[1, 1]]) == verdicts
+
+
 def test_doubt_between_a_copy_and_a_second_shot_is_no_doubt_of_reuse(mde):
-    assert mde.decide(logits(copy=0.6, same_scene=0.5, unrelated=0.0), STRANGERS).verdict == "copy"
+    assert mde.decide(logits(copy=0.6, same_scene=0.5, unrelated=0.0), STRANGERS, VIEWS).verdict == "copy"
 
 
 def test_a_likeness_is_named_only_if_it_is_the_probable_one(mde):
-    assert mde.decide(logits(same_form=2.0, unrelated=0.0), STRANGERS).kind == Kind.SAME_FORM
-    assert mde.decide(logits(same_form=0.1, same_frame=0.0, unrelated=0.0), STRANGERS).kind is None
+    assert mde.decide(logits(same_form=2.0, unrelated=0.0), STRANGERS, VIEWS).kind == Kind.SAME_FORM
+    assert mde.decide(logits(same_form=0.1, same_frame=0.0, unrelated=0.0), STRANGERS, VIEWS).kind is None
 
 
 @pytest.mark.parametrize("share", [0.02, 0.002])
@@ -66,8 +77,8 @@ def test_no_share_flags_a_pair_that_is_probably_distinct():
 def test_fields_tip_a_doubtful_pair_but_never_flag_alone(mde):
     tipped = replace(mde, fields=FieldModel({"same_customer": 50.0}))
     pairs = [logits(copy=odds, unrelated=0.0) for odds in (0.0, -2.5)]
-    assert [tipped.decide(pair, ONE_CUSTOMER).verdict for pair in pairs] == ["copy", "distinct"]
-    assert tipped.decide(pairs[0], (Claim(), Claim())) == mde.decide(pairs[0], STRANGERS)
+    assert [tipped.decide(pair, ONE_CUSTOMER, VIEWS).verdict for pair in pairs] == ["copy", "distinct"]
+    assert tipped.decide(pairs[0], (Claim(), Claim()), VIEWS) == mde.decide(pairs[0], STRANGERS, VIEWS)
 
 
 @pytest.fixture(scope="module")

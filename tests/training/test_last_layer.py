@@ -54,16 +54,9 @@ def test_rejections_of_one_likeness_clear_it_and_leave_other_reuse_flagged(start
     assert flagged(teach(rejected=rejected), unreminded).mean() < 0.9
 
 
-def test_what_was_flagged_follows_a_threshold_that_a_shops_look_alikes_raise(starter, teach, unreminded, monkeypatch):
-    def odds(verifier):
-        return float(reuse_odds(verifier.mde.network.head(torch.from_numpy(unreminded[:100]))).detach().mean())
-
-    honest = unreminded[len(unreminded) // 4 :][:8]
-    raised = teach(honest=honest)
+def test_a_shops_look_alikes_raise_its_threshold(starter, teach, unreminded):
+    raised = teach(honest=unreminded[len(unreminded) // 4 :][:8])
     assert raised.mde.threshold > starter.verifier.mde.threshold + 1
-    assert odds(raised) > odds(starter.verifier) + 0.5
-    monkeypatch.setattr(fitting, "_ROUNDS", 1)
-    assert odds(teach(honest=honest)) < odds(starter.verifier) + 0.2
 
 
 def test_unlisted_second_shots_among_a_shops_photos_unteach_none_but_rejected_ones_do(
@@ -76,7 +69,6 @@ def test_unlisted_second_shots_among_a_shops_photos_unteach_none_but_rejected_on
         return float((before - after).detach().mean())
 
     monkeypatch.setattr(fitting, "_DRAWN_QUERIES", 0)
-    monkeypatch.setattr(fitting, "_ROUNDS", 1)
     kinds = starter.verifier.mde.network.head(torch.from_numpy(unreminded)).argmax(1).numpy()
     shots = unreminded[kinds == list(Kind).index(Kind.SAME_SCENE)][:20]
     assert fall(teach(honest=shots)) < 0.4 < 0.8 < fall(teach(rejected=shots))

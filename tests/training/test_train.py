@@ -14,6 +14,7 @@ from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.errors import CopydetectError
 from copydetect.locator.quads import UNIT
 from copydetect.release import STARTER, Encoder
+from copydetect.release.encoder import Networks
 from copydetect.training.batches import Batches
 from copydetect.training.corpus import Corpus
 from copydetect.training.loop import Collapsed
@@ -98,6 +99,21 @@ def test_fine_tuning_keeps_the_normalisation_and_is_charged_for_moving_an_anchor
     start, views = Encoder.load(STARTER), [(read(example.path), UNIT) for example in corpus.examples]
     assert tuned.id != start.id and np.array_equal(tuned.normalisation.background, start.normalisation.background)
     assert abs(logged[0]) < logged[-1] and (tuned.embed(views) * start.embed(views)).sum(1).min() > 0.95
+
+
+def test_the_locator_is_tuned_only_with_the_embedding_and_only_if_the_recipe_says(corpus, tmp_path):
+    def locator(name, steps, **options):
+        recipe = replace(PRESETS["smoke"], steps=1, batch=4, locator_tuning_steps=steps, background=8)
+        trained(corpus, tmp_path / name, recipe, **options)
+        return Networks.load(tmp_path / name / "out").locator.state_dict()
+
+    def moved(weights):
+        return {name.rpartition(".")[2] for name in start if not torch.equal(start[name], weights[name])}
+
+    start = Networks.load(STARTER).locator.state_dict()
+    assert moved(locator("tuned", 2)) == {"weight", "bias"}  # and not the batch statistics
+    assert not moved(locator("kept", 0))
+    assert not moved(locator("backbone", 2, fine_tune=False))
 
 
 def test_a_loss_that_is_no_number_stops_the_run(corpus, tmp_path):
