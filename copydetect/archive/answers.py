@@ -68,6 +68,7 @@ class _Storing:
         self._rows = {row.id: row for row in transaction.execute(_HELD, {"ids": list(ids)})}
         self._candidates: list[dict[str, Any]] = []
         self._verdicts: list[dict[str, Any]] = []
+        self._answered: set[int] = set()
         self._signalled: list[int] = []
         self._cases: set[int | None] = set()
         self._announces = False
@@ -78,6 +79,9 @@ class _Storing:
         kept = tuple(match for match in check.found if match.reference.id in rows)  # not forgotten in the meantime
         if not (row := rows.get(check.record.id)):
             return _answer(check.record, kept, check.otherwise, check.release)
+        if row.id in self._answered:  # it was sent twice
+            return None
+        self._answered.add(row.id)
         record = record_of(row)  # either side's fields may have been corrected in the meantime
         kept = tuple(_related(record, record_of(rows[match.reference.id]), match) for match in kept)
         quiet = bool(check.backfill_to) and (row.quiet or not row.verdict)

@@ -14,12 +14,11 @@ from copydetect.detector.checking import Checking, Unstored, stored
 from copydetect.detector.rechecking import archived_job
 from copydetect.detector.results import Result
 from copydetect.detector.runtime import Runtime, Searcher
+from copydetect.detector.workers import TOGETHER
 from copydetect.photos import Entry
 
 if TYPE_CHECKING:
     from copydetect.release import Release
-
-TOGETHER = 8  # answers in one transaction: they share its cost, and a live claim may have to wait for it
 
 
 def backfill(runtime: Runtime, live: Callable[[], Release], portion: Portion) -> Iterator[Result]:

@@ -37,7 +37,7 @@ class Unstored(NamedTuple):
 
 
 def stored(archive: Archive, outcomes: Sequence[Result | Unstored]) -> list[Result]:
-    """Those of different records. All that are still to be stored share one transaction."""
+    """All that are still to be stored share one transaction."""
     due = [one for one in outcomes if isinstance(one, Unstored)]
     with timed("store", *(one.job for one in due)):
         answers = iter(archive.answers.store(*(one.checked for one in due)) if due else ())
@@ -111,7 +111,7 @@ class Checking:
         except UnreadablePhoto as error:  # its file has gone since it was read
             return result(Verdict.UNREADABLE, error=error.cause)
         if standing:
-            return Unstored(job, Checked(standing.record, matches, otherwise, release, self.backfill_to))
+            return Unstored(job.lightened(), Checked(standing.record, matches, otherwise, release, self.backfill_to))
         told, signals = heeded(matches), job.reading.provenance.signals_for(self._claim.ordered_at)
         return result(verdict_of(told, otherwise), told, signals=signals, unread=job.reading.unread)
 

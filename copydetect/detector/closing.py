@@ -11,21 +11,24 @@ from copydetect.photos.ids import id_key
 
 
 def closing(
-    archive: Archive, entries: Iterable[Entry], results: Iterable[Result], short: Collection[str]
+    archive: Archive, entries: Iterable[Entry], results: Iterable[Sequence[Result]], short: Collection[str]
 ) -> Iterator[Result]:
     """Passes on the results of these entries. Unless those are a sequence, no photo is known to be a claim's last."""
     left = Counter(id_key(entry.claim.claim) for entry in entries) if isinstance(entries, Sequence) else Counter()
-    lacking, unclosed = set(map(id_key, short)), set()
-    for result in results:
-        claim = id_key(result.entry.claim.claim)
-        if result.verdict is Verdict.UNREADABLE and not isinstance(result.entry.source, bytes):
-            lacking.add(claim)  # the archive keeps no trace of a path that couldn't be opened
-        left[claim] -= 1
-        if left[claim]:
+    lacking, unclosed = set(map(id_key, short)), set[str]()
+
+    def close(claims: set[str]) -> None:
+        archive.cases.close(claims - lacking)
+        archive.cases.close(claims & lacking, whole=False)
+        unclosed.difference_update(claims)
+
+    for some in results:
+        claims = [id_key(result.entry.claim.claim) for result in some]
+        for claim, result in zip(claims, some, strict=True):
+            if result.verdict is Verdict.UNREADABLE and not isinstance(result.entry.source, bytes):
+                lacking.add(claim)  # the archive keeps no trace of a path that couldn't be opened
+            left[claim] -= 1
             unclosed.add(claim)
-        else:
-            archive.cases.close([claim], whole=claim not in lacking)
-            unclosed.discard(claim)
-        yield result
-    archive.cases.close(unclosed - lacking)
-    archive.cases.close(unclosed & lacking, whole=False)
+        close({claim for claim in claims if not left[claim]})
+        yield from some
+    close(set(unclosed))

@@ -15,7 +15,7 @@ from copydetect.decision import Verdict
 from copydetect.detector import promotion, rechecking, upkeep
 from copydetect.detector.backfill import backfill
 from copydetect.detector.backlog import work_off
-from copydetect.detector.checking import Checking
+from copydetect.detector.checking import Checking, stored
 from copydetect.detector.closing import closing
 from copydetect.detector.grouping import groups_of, originals_first
 from copydetect.detector.intake import Intake, Job, timed
@@ -132,7 +132,9 @@ class Detector:
         last photo; those that are `short` of a file which never got here are incomplete.
         """
         results = self._results(entries, add=add, owner=owner, exhaustive=exhaustive)
-        return closing(self.archive, entries, results, short) if add and not self._folder else results
+        if add and not self._folder:
+            return closing(self.archive, entries, results, short)
+        return (result for some in results for result in some)
 
     def backfill(self, portion: Portion) -> Iterator[Result]:
         """Check what was only added, each photo against those before it. It holds no claim and sends no event."""
@@ -260,11 +262,17 @@ class Detector:
         live = self.archive.releases.live()
         return self._runtime.release(live.release) if live else None
 
-    def _results(self, entries: Iterable[Entry], *, add: bool, owner: str, exhaustive: bool) -> Iterator[Result]:
+    def _results(self, entries: Iterable[Entry], *, add: bool, owner: str, exhaustive: bool) -> Iterator[list[Result]]:
+        """Answers that are ready together are stored together, so a turn to write that comes late does more."""
         release = self.release
         checks = self._checks(entries, release, add=add, owner=owner, exhaustive=exhaustive)
-        checked = self._runtime.workers.map(lambda check: (check.job, check.result()), checks, ahead=4)
-        yield from Siblings(self._runtime, release).marked(checked, owner, add=add)
+
+        def checked() -> Iterator[list[tuple[Job, Result]]]:
+            for run in self._runtime.workers.runs(lambda check: (check.job, check.outcome()), checks, ahead=4):
+                jobs, outcomes = zip(*run, strict=True)
+                yield list(zip(jobs, stored(self.archive, outcomes), strict=True))
+
+        yield from Siblings(self._runtime, release).marked(checked(), owner, add=add)
 
     def _checks(
         self,

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # Of our painted copies, also trimmed by a tenth, none fell below 0.85. Most second shots of the goods pass too.
 _LEAST_COSINE = 0.8
 _NEAREST = 2  # earlier pictures of the claim that each file is compared with
+_Checked = tuple[Job, Result]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +43,11 @@ class Siblings:
     runtime: Runtime
     release: Release
 
-    def marked(self, checked: Iterable[tuple[Job, Result]], owner: str, *, add: bool) -> Iterator[Result]:
-        """The results in their order. Each waits for those of its claim that follow it directly."""
-        for claim, run in groupby(checked, key=lambda pair: _claim_of(pair[0])):
-            if claim:
-                yield from self._mark(claim, [(job.lightened(), result) for job, result in run], owner, add)
-            else:
-                yield from (result for _, result in run)
+    def marked(self, checked: Iterable[Sequence[_Checked]], owner: str, *, add: bool) -> Iterator[list[Result]]:
+        """The results in their order, a few at a time. Each waits for those of its claim that follow it directly."""
+        for some in _whole_claims(checked):
+            claims = groupby(some, key=_claim_of)
+            yield [result for claim, own in claims for result in self._mark(claim, list(own), owner, add)]
 
     def mark_archived(self, claim: str, ids: Sequence[int]) -> None:
         """Compare these records of a claim with its earlier ones."""
@@ -57,7 +56,10 @@ class Siblings:
             due = [at for at, record in enumerate(records) if record.id in ids]
             self._keep(self._find([(files[at], files[:at]) for at in due]), hold=False)
 
-    def _mark(self, claim: str, run: Sequence[tuple[Job, Result]], owner: str, add: bool) -> Iterator[Result]:
+    def _mark(self, claim: str, run: Sequence[_Checked], owner: str, add: bool) -> Iterator[Result]:
+        if not claim:
+            yield from (result for _, result in run)
+            return
         sent = [_File(job.entry.id, job.digest, owner, job.pictures, result.record) for job, result in run]
         digests = {file.digest for file in sent}
         others = [record for record in self.runtime.archive.records.of_claim(claim) if record.file not in digests]
@@ -110,8 +112,22 @@ class Siblings:
 _Picture = tuple[_File, JobPicture]
 
 
-def _claim_of(job: Job) -> str:
-    return "" if job.entry.claim.source == CATALOGUE else id_key(job.entry.claim.claim)
+def _claim_of(checked: _Checked) -> str:
+    claim = checked[0].entry.claim
+    return "" if claim.source == CATALOGUE else id_key(claim.claim)
+
+
+def _whole_claims(checked: Iterable[Sequence[_Checked]]) -> Iterator[list[_Checked]]:
+    """The last claim of each list is held back, as it may go on in the next."""
+    held: list[_Checked] = []
+    for some in checked:
+        held += [(job.lightened(), result) for job, result in some]
+        last = _claim_of(held[-1])
+        if ends := next((at + 1 for at in reversed(range(len(held))) if not last or _claim_of(held[at]) != last), 0):
+            yield held[:ends]
+            del held[:ends]
+    if held:
+        yield held
 
 
 def _nearest(file: _File, earlier: Sequence[_File]) -> list[tuple[_Picture, _Picture]]:

@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
-_BATCH = 8
+TOGETHER = 8  # photos in one transaction: they share its cost, and a live claim may have to wait for it
 
 
 class Workers:
@@ -38,14 +38,26 @@ class Workers:
 
     def map(self, work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[R]:
         """In order, and with only `ahead` items a thread in hand, so that memory stays flat."""
+        for run in self.runs(work, items, ahead):
+            yield from run
+
+    def runs(self, work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[list[R]]:
+        """As `map`, but each result comes with the next few that are ready. None waits for a later one."""
         pending: deque[Future[R]] = deque()
+
+        def ready() -> list[R]:
+            run = [pending.popleft().result()]
+            while len(run) < TOGETHER and pending and pending[0].done() and not pending[0].exception():
+                run.append(pending.popleft().result())
+            return run
+
         try:
             for item in items:
                 pending.append(self._pool.submit(work, item))
                 while pending and (pending[0].done() or len(pending) >= ahead * self.threads):
-                    yield pending.popleft().result()
+                    yield ready()
             while pending:
-                yield pending.popleft().result()
+                yield ready()
         finally:
             for future in pending:
                 future.cancel()
@@ -63,8 +75,8 @@ class Workers:
     def batches(self, items: Iterable[T]) -> Iterator[list[T]]:
         """The first few go singly, so that the photos of one claim spread over the cores."""
         remaining = iter(items)
-        yield from chunked(islice(remaining, _BATCH), 1)
-        yield from chunked(remaining, _BATCH)
+        yield from chunked(islice(remaining, TOGETHER), 1)
+        yield from chunked(remaining, TOGETHER)
 
 
 def _keep_to_one_core() -> None:

@@ -247,6 +247,13 @@ def test_answers_that_are_stored_together_are_each_their_own_and_share_a_pair_th
     assert (archive.unchecked.waiting().photos, archive.cases.mend()) == (1, 0)
 
 
+def test_a_record_that_is_answered_twice_in_one_transaction_keeps_its_first_answer(archive, keep):
+    source, copy = (keep(archive, name, name.encode()) for name in ("source", "copy"))
+    found = [[Match.of(copy.claim, source, Judgement(Verdict.COPY, score))] for score in (0.9, 0.8)]
+    first, second = archive.answers.store(*(Checked(copy, own, Verdict.DISTINCT, "r") for own in found))
+    assert first.matches == second.matches and second.matches[0].judgement.score == 0.9
+
+
 def test_a_backfill_compares_by_date_and_holds_only_when_asked(archive, keep):
     days = {name: datetime(2025, 3, day, tzinfo=UTC) for name, day in (("late", 9), ("early", 2), ("middle", 5))}
     added = {name: keep(archive, name, b"one photo", submitted_at=day) for name, day in days.items()}

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from copydetect.detector.workers import Workers
+from copydetect.detector.workers import TOGETHER, Workers
 
 
 @pytest.fixture
@@ -36,3 +36,27 @@ def test_jobs_that_fill_every_thread_do_their_own_shares(workers):
 def test_a_share_that_fails_fails_its_job(workers):
     with pytest.raises(ZeroDivisionError):
         list(workers.map(lambda numbers: workers.share(lambda number: 1 / number, numbers), [(0, 1, 2)]))
+
+
+def test_results_that_are_ready_come_together_and_those_before_a_failure_come_first(workers):
+    last = threading.Event()
+
+    def work(number):
+        if number == 0:
+            assert last.wait(30)
+        if number == TOGETHER + 3:
+            last.set()
+        return 1 / (TOGETHER + 2 - number) and number
+
+    runs = workers.runs(work, range(TOGETHER + 4), ahead=TOGETHER)
+    assert [next(runs), next(runs)] == [list(range(TOGETHER)), [TOGETHER, TOGETHER + 1]]
+    with pytest.raises(ZeroDivisionError):
+        next(runs)
+
+
+def test_no_result_waits_for_a_later_one(workers):
+    taken = threading.Event()
+    runs = workers.runs(lambda number: number and taken.wait(30), (0, 1))
+    assert next(runs) == [0]
+    taken.set()
+    assert list(runs) == [[True]]

@@ -116,7 +116,7 @@ def test_writers_stores_every_claim(in_threads, monkeypatch):
     rows = writers.writers(2, None).rows
     assert {row["database"] for row in rows} == {"SQLite"}
     stored = {row["work"]: row["claims"] for row in rows}
-    assert stored == {"live claims": 2 * writers.WRITERS, "backfill": 2 * writers.WRITERS}
+    assert stored == dict.fromkeys(("live claims", "a stream of claims", "backfill"), 2 * writers.WRITERS)
 
 
 @pytest.mark.slow
