@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from fastapi import Form, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
-from more_itertools import unique_everseen
+from more_itertools import chunked, flatten
 from pydantic import ValidationError
 
 from copydetect.archive import Archive, CaseFilter, CaseStep, ClaimOutcome, Decision, MatchFilter, Pair, Review, Stale
+from copydetect.archive.database import PAGE
 from copydetect.photos import Claim
 from copydetect.photos.corrections import corrected
 from copydetect.service.access import REVIEWERS, Caller
@@ -104,8 +105,8 @@ def _fields(claims: Sequence[Claim]) -> Claim:
 def _history(archive: Archive, id: int, pairs: Sequence[Pair]) -> list[tuple[Review | CaseStep, int]]:
     """Oldest first. Reviews that were made together stand as one, with their number."""
     together: dict[object, list[Review]] = {}
-    for pair in unique_everseen(pairs, lambda pair: pair.id):
-        for review in archive.reviews.history(pair.id):
+    for ids in chunked(dict.fromkeys(pair.id for pair in pairs), PAGE):
+        for review in flatten(archive.reviews.histories(ids).values()):
             together.setdefault((review.at, review.reviewer), []).append(review)
     steps: list[tuple[Review | CaseStep, int]] = [(reviews[0], len(reviews)) for reviews in together.values()]
     return sorted([*steps, *((step, 0) for step in archive.history.of(id))], key=lambda each: each[0].at)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from http import HTTPStatus
 
 import pytest
+import sqlalchemy as sa
 from playwright.sync_api import expect
 
 from copydetect.archive import ClaimOutcome, Decision, Portion
@@ -146,3 +147,16 @@ def test_the_pages_say_what_is_unchecked_and_list_what_a_backfill_finds(page, se
     expect(page.get_by_text("The queue is clear")).to_be_visible()
     page.follow("From history 1", "link")
     expect(page.locator(".pair")).to_contain_text("the very same file")
+
+
+@pytest.mark.parametrize("address", ["/cases/1", "/linked?claim=first", "/pairs/1"])
+def test_a_page_asks_the_database_no_more_often_for_a_picture_that_many_sent(service, plant, address):
+    first, (client, _), asked, counts = plant("first"), service.logged_in(), [], []
+    sa.event.listen(service.archive.database._engine, "before_cursor_execute", lambda *call: asked.append(call[2]))
+    for numbers in (range(2), range(2, 22)):
+        for number in numbers:
+            plant(f"copy{number}", first)
+        asked.clear()
+        assert client.get(address).status_code == 200
+        counts.append(len(asked))
+    assert counts[1] < counts[0] + 20  # the service's own upkeep may ask a few times
