@@ -1,6 +1,6 @@
 """Pairs with their evidence and their truth: what the MDE learns from."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,11 +82,12 @@ def gather(queries: Iterable[TrialQuery], screen: Screen, examiner: Examiner) ->
         ranks_of_hard = {
             rank for rank, one in enumerate(wrong[:most]) if rank < _HARD_NEGATIVES or one.similarity >= _MARGIN
         }
+        glanced = _glanced(query, relatives[:_RELATIVES], screen)
         if query.honest:
-            glances = screen.glances(query.subject.description, [one.subject.description for one in wrong])
-            ranks_of_hard |= {rank for rank, own in enumerate(glances) if _landmarks(own) >= screen.landmarks}
+            shared = (_landmarks(glanced[one.subject.digest]) for one in wrong)
+            ranks_of_hard |= {rank for rank, count in enumerate(shared) if count >= screen.landmarks}
         hard = [wrong[rank] for rank in sorted(ranks_of_hard)]
-        yield from cases_of(query, [*relatives[:_RELATIVES], *hard], screen, examiner)
+        yield from _examined(query, [*relatives[:_RELATIVES], *hard], glanced, examiner)
 
 
 def _landmarks(glances: Iterable[Glance]) -> int:
@@ -96,11 +97,26 @@ def _landmarks(glances: Iterable[Glance]) -> int:
 def cases_of(
     query: TrialQuery, chosen: Sequence[Labelled], screen: Screen, examiner: Examiner
 ) -> Iterator[TrainingCase]:
-    """Every fourth query is examined exhaustively, as `compare` would."""
-    listed = {one.subject.digest: one.subject for one in query.retrieved}
-    subjects = {one.subject.digest: one.subject for one in chosen} | listed
+    return _examined(query, chosen, _glanced(query, chosen, screen), examiner)
+
+
+def _subjects(query: TrialQuery, chosen: Sequence[Labelled]) -> dict[str, Subject]:
+    """By digest. One that retrieval listed is described as retrieval left it."""
+    return {one.subject.digest: one.subject for one in (*chosen, *query.retrieved)}
+
+
+def _glanced(query: TrialQuery, chosen: Sequence[Labelled], screen: Screen) -> dict[str, list[Glance]]:
+    """At those, and at all that retrieval listed."""
+    subjects = _subjects(query, chosen)
     glances = screen.glances(query.subject.description, [one.description for one in subjects.values()])
-    glanced = dict(zip(subjects, glances, strict=True))
+    return dict(zip(subjects, glances, strict=True))
+
+
+def _examined(
+    query: TrialQuery, chosen: Sequence[Labelled], glanced: Mapping[str, list[Glance]], examiner: Examiner
+) -> Iterator[TrainingCase]:
+    """Every fourth query is examined exhaustively, as `compare` would."""
+    subjects, listed = _subjects(query, chosen), {one.subject.digest for one in query.retrieved}
     digests = [one.subject.digest for one in chosen]
     plans = [Plan([glance.pairing for glance in glanced[digest]]) for digest in digests]
     others = [subjects[digest] for digest in digests]
