@@ -29,6 +29,7 @@ _REGROUNDED = 0.5
 # Nor may it learn to cut paperwork into scraps, which match any sheet's. So many drawn pictures join each batch.
 _KEPT, _KEPT_FAMILIES, _KEPT_DRAWS = 12, (sheets, till_receipts, till_receipts, printed_goods), 14
 _KEEPING = 4.0  # the weight of the loss that holds it to its old answers on those
+_FLIPS = (), (1,), (2,), (1, 2)
 
 
 def masks(quads: np.ndarray) -> np.ndarray:
@@ -87,7 +88,7 @@ class _WithKept(torch.utils.data.Dataset[tuple[np.ndarray, ...]]):
     def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
         rng = np.random.default_rng([self.pictures.seed, step, self.pictures.rank, 1])
         some = self.kept[rng.integers(len(self.kept), size=_KEPT)]
-        return *self.pictures[step], np.flip(some, [(), 1, 2, (1, 2)][step % 4]).astype(np.float32)
+        return *self.pictures[step], np.flip(some, _FLIPS[step % len(_FLIPS)]).astype(np.float32)
 
 
 def _drawn(corpus: Corpus, seed: int) -> np.ndarray:
