@@ -62,7 +62,7 @@ class Judge:
     def _judged(self, evidence: Evidence, a: Subject, b: Subject) -> Judgement:
         pairing = evidence.match.pairing
         views = np.stack([a.description.content[pairing.view], b.description.content[pairing.other_view]])
-        verdict, score, kind = self.mde.decide(self.mde.logits(evidence), (a.claim, b.claim), views)
+        verdict, score, kind = self.mde.decide(self.mde.logits(evidence, views), (a.claim, b.claim), views)
         pair, pool = evidence.match.pair, evidence.match.pool
         inlier = pool.matches.inlier
         if verdict is Verdict.COPY:

@@ -1,7 +1,7 @@
 """The match decision engine: from a pair's evidence to one score, and one threshold that flags it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from copydetect.decision.evidence import Evidence
 from copydetect.decision.fields import FieldModel
 from copydetect.decision.network import REUSE, Kind, PairNetwork, reuse_odds
 from copydetect.decision.verdicts import Verdict
+from copydetect.embedding.familiar import Familiar
 from copydetect.photos import Claim
 
 
@@ -41,24 +42,13 @@ class Calibration:
         return float(np.interp(expected - np.sqrt(expected), np.arange(len(self.scores) + 1), [*self.scores, 0]))
 
 
-@dataclass(frozen=True)
-class Familiar:
-    """The views like those of the shop's photos that the threshold was measured on: `direction` takes them to `least`.
+@dataclass(frozen=True, eq=False)
+class Otherwise:
+    """What judges a pair of which neither view is `familiar`. Of the shop's pairs, only labelled ones taught it."""
 
-    What those measured says nothing of any other view, which is held to the calibration `otherwise`.
-    """
-
-    direction: tuple[float, ...]
-    least: float
-    otherwise: Calibration
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(tuple(stored["direction"]), stored["least"], Calibration.from_json(stored["otherwise"]))
-
-    def knows(self, views: np.ndarray) -> bool:
-        """Whether any of these rows of `Description.content` is one."""
-        return bool((views @ np.array(self.direction) >= self.least).any())
+    familiar: Familiar
+    network: PairNetwork
+    calibration: Calibration
 
 
 class Classification(NamedTuple):
@@ -71,13 +61,13 @@ class Classification(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mde:
-    """`fields` is None for `img` alone, and `familiar` if no shop has had a say in the threshold."""
+    """`fields` is None for `img` alone, and `otherwise` if no shop has had a say in the threshold."""
 
     network: PairNetwork
     calibration: Calibration
     flag_share: float
     fields: FieldModel | None = None
-    familiar: Familiar | None = None
+    otherwise: Otherwise | None = None
 
     @property
     def name(self) -> str:
@@ -88,24 +78,28 @@ class Mde:
         return self.calibration.threshold(self.flag_share)
 
     @property
-    def usual(self) -> Calibration:
-        """The one that no shop has had a say in."""
-        return self.familiar.otherwise if self.familiar else self.calibration
+    def usual(self) -> Self:
+        """The one for pictures unlike the shop's."""
+        if not self.otherwise:
+            return self
+        return replace(self, network=self.otherwise.network, calibration=self.otherwise.calibration, otherwise=None)
+
+    def _judging(self, views: np.ndarray) -> Self:
+        return self if self.otherwise and self.otherwise.familiar.knows(views) else self.usual
 
     @torch.inference_mode()
-    def logits(self, evidence: Evidence) -> torch.Tensor:
-        """One for each `Kind`."""
-        maps = np.stack([evidence.maps[name] for name in self.network.maps], dtype=np.float32)
-        features = np.array([evidence.features[name] for name in self.network.features], np.float32)
-        return self.network(torch.from_numpy(maps[None]), torch.from_numpy(features[None]))[0]
+    def logits(self, evidence: Evidence, views: np.ndarray) -> torch.Tensor:
+        """One for each `Kind`. `views` is the content of the two that were matched."""
+        network = self._judging(views).network
+        maps = np.stack([evidence.maps[name] for name in network.maps], dtype=np.float32)
+        features = np.array([evidence.features[name] for name in network.features], np.float32)
+        return network(torch.from_numpy(maps[None]), torch.from_numpy(features[None]))[0]
 
     def decide(self, logits: torch.Tensor, claims: tuple[Claim, Claim], views: np.ndarray) -> Classification:
-        """`views` is the content of the two that were matched."""
         odds, kinds = float(reuse_odds(logits)), list(Kind)
         if self.fields:
             odds += self.fields.shift(odds, *claims)
-        if self.familiar and not self.familiar.knows(views):
-            odds += self.threshold - self.usual.threshold(self.flag_share)
+        odds += self.threshold - self._judging(views).threshold  # so that all scores meet one threshold
         if odds > self.threshold:
             kind = kinds[int(logits[:REUSE].argmax())]
             return Classification(Verdict(kind), chance(odds), kind)

@@ -12,6 +12,7 @@ import torch
 from copydetect import layout
 from copydetect.devices import choose_device
 from copydetect.embedding.description import TURNS, Description, as_probes
+from copydetect.embedding.familiar import Familiar
 from copydetect.embedding.landmarks import Landmarks
 from copydetect.embedding.network import WIDTH, Architecture, EmbeddingNetwork
 from copydetect.embedding.normalisation import Normalisation
@@ -20,7 +21,7 @@ from copydetect.embedding.parts import PART_CHARGE, PARTS, Part, quad_of
 from copydetect.embedding.restore import is_blank, prepare
 from copydetect.embedding.signature import Signature
 from copydetect.embedding.spotting import Page
-from copydetect.locator.locate import MOST_PHOTOS, locate, room_for
+from copydetect.locator.locate import MOST_PHOTOS, Masks, locate, room_for
 from copydetect.locator.network import LocatorNetwork
 from copydetect.locator.quads import UNIT, overlap, sides, straighten
 from copydetect.photos import Photo
@@ -30,6 +31,7 @@ from copydetect.release.inference import on_device, precision_of
 SMALLEST_SIDE = 24
 _BATCH = 32
 _SAME_VIEW = 0.8  # overlap
+_SHOP = "shop."  # begins the names of its locator's weights
 
 
 def architecture_in(folder: Path) -> Architecture:
@@ -42,30 +44,45 @@ def normalisation_in(folder: Path) -> Normalisation:
 
 
 @dataclass(frozen=True)
+class ShopLocator:
+    """Tuned on one shop's photos. It misreads other pictures, so it is believed only if it shows a `familiar` view."""
+
+    network: LocatorNetwork
+    familiar: Familiar
+
+
+@dataclass(frozen=True)
 class Networks:
-    """The two networks as training needs them."""
+    """As training needs them."""
 
     locator: LocatorNetwork
     embedding: EmbeddingNetwork
+    shop: ShopLocator | None = None
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         # Built without weights: drawing random ones takes longer than reading the real ones.
         with torch.device("meta"):
-            networks = cls(LocatorNetwork(), EmbeddingNetwork(architecture_in(folder)))
-        files.load_weights(networks.locator, folder / layout.LOCATOR)
-        files.load_weights(networks.embedding, folder / layout.EMBEDDING)
-        return networks
+            locator, tuned, embedding = LocatorNetwork(), LocatorNetwork(), EmbeddingNetwork(architecture_in(folder))
+        further = files.load_weights(locator, folder / layout.LOCATOR)
+        files.load_weights(embedding, folder / layout.EMBEDDING)
+        if not (familiar := files.read_json(folder / layout.ENCODER).get("familiar")):
+            return cls(locator, embedding)
+        files.take_weights(tuned, further, _SHOP)
+        return cls(locator, embedding, ShopLocator(tuned, Familiar.from_json(familiar)))
 
     def save(self, folder: Path, normalisation: Normalisation) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        files.save_weights(self.locator, folder / layout.LOCATOR)
+        tuned = files.weights_of(self.shop.network, _SHOP) if self.shop else {}
+        files.save_weights(self.locator, folder / layout.LOCATOR, **tuned)
         files.save_weights(self.embedding, folder / layout.EMBEDDING)
         arrays = asdict(normalisation)
         charge = arrays.pop("charge")
         files.write_arrays(folder / layout.NORMALISATION, arrays)
         weights = [(folder / name).read_bytes() for name in layout.ENCODER_FILES if name != layout.ENCODER]
         settings = {"architecture": asdict(self.embedding.architecture), "charge": charge, "parts": PARTS}
+        if self.shop:
+            settings["familiar"] = asdict(self.shop.familiar)
         files.write_json(
             folder / layout.ENCODER, {"id": files.fingerprint(repr(settings).encode(), *weights), **settings}
         )
@@ -95,6 +112,7 @@ class Encoder:
         self.id, self.device, self.normalisation = id, device, normalisation
         self.precision, self._side = precision_of(networks.embedding, device), networks.embedding.architecture.side
         self._vectors, self._masks = on_device(networks.embedding, device), on_device(networks.locator, device)
+        self._shop = networks.shop and (on_device(networks.shop.network, device), networks.shop.familiar)
         self._parts = [quad_of(part) for part in parts]
 
     @classmethod
@@ -153,9 +171,18 @@ class Encoder:
         return _Seen(quads, len(further), signature, Page(grey) if paper.printed else None)
 
     def _photos_in(self, pixels: np.ndarray, most: int) -> list[np.ndarray]:
-        size = np.array(pixels.shape[1::-1], np.float32)
-        inner = [quad for quad in locate(pixels, self._masks, most) if min(sides(quad * size)) >= SMALLEST_SIDE]
-        return [quad for quad in inner if not is_blank(straighten(pixels, quad * size, (192, 192)))]
+        found = _located(pixels, self._masks, most)
+        if not self._shop:
+            return found
+        masks, familiar = self._shop
+        own = _located(pixels, masks, most)
+        believed = (found or own) and familiar.knows(self.content([(pixels, quad) for quad in own or [UNIT]]))
+        return own if believed else found
+
+    def content(self, views: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+        """As `Description.content`, of each picture and unit quad."""
+        assert self.normalisation is not None
+        return self.normalisation.apply(self.embed(views))[:, :-2]
 
     def embed(self, views: Sequence[tuple[np.ndarray, np.ndarray]], turns: int = 1) -> np.ndarray:
         """(len(views) × turns, WIDTH), before normalisation. A view is a picture and a unit quad in it."""
@@ -170,3 +197,9 @@ class Encoder:
             ]
             found.append(self._vectors(np.stack(batch)))
         return np.concatenate(found)
+
+
+def _located(pixels: np.ndarray, masks: Masks, most: int) -> list[np.ndarray]:
+    size = np.array(pixels.shape[1::-1], np.float32)
+    inner = [quad for quad in locate(pixels, masks, most) if min(sides(quad * size)) >= SMALLEST_SIDE]
+    return [quad for quad in inner if not is_blank(straighten(pixels, quad * size, (192, 192)))]

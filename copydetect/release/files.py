@@ -51,13 +51,22 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 def load_weights(network: nn.Module, path: Path) -> dict[str, np.ndarray]:
     """Returns the file's further arrays."""
-    types, arrays = {key: tensor.dtype for key, tensor in network.state_dict().items()}, read_arrays(path)
-    network.load_state_dict({key: torch.from_numpy(arrays.pop(key)).to(types[key]) for key in types}, assign=True)
+    take_weights(network, arrays := read_arrays(path))
     return arrays
 
 
+def take_weights(network: nn.Module, arrays: dict[str, np.ndarray], prefix: str = "") -> None:
+    types = {key: tensor.dtype for key, tensor in network.state_dict().items()}
+    weights = {key: torch.from_numpy(arrays.pop(prefix + key)).to(types[key]) for key in types}
+    network.load_state_dict(weights, assign=True)
+
+
 def save_weights(network: nn.Module, path: Path, **further: np.ndarray) -> None:
-    write_arrays(path, {key: value.cpu().numpy() for key, value in network.state_dict().items()} | further)
+    write_arrays(path, weights_of(network) | further)
+
+
+def weights_of(network: nn.Module, prefix: str = "") -> dict[str, np.ndarray]:
+    return {key: value.cpu().numpy() for key, value in network.state_dict(prefix=prefix).items()}
 
 
 def fingerprint(*parts: bytes) -> str:

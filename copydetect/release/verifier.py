@@ -1,6 +1,7 @@
 """The half of a release that judges pairs: the examiner's networks and settings, the screen and the MDE."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,15 +13,18 @@ from torch import nn
 from copydetect import layout
 from copydetect.decision.examiner import Cascade
 from copydetect.decision.fields import FieldModel
-from copydetect.decision.mde import Calibration, Familiar, Mde
+from copydetect.decision.mde import Calibration, Mde, Otherwise
 from copydetect.decision.network import CellNetwork, PairNetwork, PatchNetwork
 from copydetect.decision.screen import Screen
+from copydetect.embedding.familiar import Familiar
 from copydetect.release import files
+
+_OTHERWISE = "otherwise."  # begins the names of its last layer's weights. The other layers are the same
 
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """Only `screen` and `mde.familiar` depend on the encoder.
+    """Only `screen` and `mde.otherwise.familiar` depend on the encoder.
 
     `remembered` is what the pair network's last layer read of some pairs that it was made with, a row each. Only a
     refit reads them.
@@ -46,16 +50,20 @@ class Verifier:
         with torch.device("meta"):
             cells, patches, pair = CellNetwork(), PatchNetwork(), PairNetwork(own["maps"], own["features"])
         further = files.load_weights(_together(cells, patches, pair), folder / layout.EXAMINER)
-        familiar = Familiar.from_json(own["familiar"]) if own.get("familiar") else None
-        mde = Mde(pair.eval(), Calibration.from_json(own["calibration"]), flag_share, fields, familiar)
+        mde = Mde(pair.eval(), Calibration.from_json(own["calibration"]), flag_share, fields)
+        if usual := own.get("otherwise"):
+            files.take_weights((network := deepcopy(pair)).head, further, _OTHERWISE)
+            familiar, calibration = Familiar.from_json(usual["familiar"]), Calibration.from_json(usual["calibration"])
+            mde = replace(mde, otherwise=Otherwise(familiar, network, calibration))
         remembered = further.get("remembered", np.zeros((0, pair.head.in_features), np.float32))
         return cls(cells.eval(), patches.eval(), Cascade(**own["cascade"]), Screen(**own["screen"]), mde, remembered)
 
     def save(self, folder: Path) -> Mapping[str, Any]:
         """Writes the weights, and returns the rest, for release.json. That names the weights, so its id covers them."""
-        network = self.mde.network
+        network, usual = self.mde.network, self.mde.otherwise
+        head = files.weights_of(usual.network.head, _OTHERWISE) if usual else {}
         together = _together(self.cells, self.patches, network)
-        files.save_weights(together, folder / layout.EXAMINER, remembered=self.remembered)
+        files.save_weights(together, folder / layout.EXAMINER, remembered=self.remembered, **head)
         return {
             "weights": files.fingerprint((folder / layout.EXAMINER).read_bytes()),
             "maps": network.maps,
@@ -64,7 +72,7 @@ class Verifier:
             "screen": asdict(self.screen),
             "calibration": asdict(self.mde.calibration),
             "fields": self.mde.fields and asdict(self.mde.fields),
-            "familiar": self.mde.familiar and asdict(self.mde.familiar),
+            "otherwise": usual and {"familiar": asdict(usual.familiar), "calibration": asdict(usual.calibration)},
         }
 
 

@@ -32,6 +32,10 @@ class Corpus:
     same_scene: tuple[Pair, ...] = ()
     rejected: tuple[Pair, ...] = ()
 
+    def unrelated(self) -> list[Example]:
+        """One of each group."""
+        return list({example.group: example for example in self.examples}.values())
+
     def numbered(self, pairs: tuple[Pair, ...]) -> list[tuple[int, int]]:
         """Those of `pairs` whose photos are both here, as positions in `examples`."""
         position = {example.path: number for number, example in enumerate(self.examples)}

@@ -17,8 +17,8 @@ from more_itertools import flatten
 from torch import nn
 
 from copydetect import layout
-from copydetect.decision.mde import Mde
-from copydetect.decision.network import reuse_odds
+from copydetect.decision.mde import Mde, Otherwise
+from copydetect.decision.network import PairNetwork, reuse_odds
 from copydetect.detector.workers import Workers
 from copydetect.errors import CopydetectError
 from copydetect.evaluation.metrics import micro_ap
@@ -29,7 +29,7 @@ from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, is_seen, labelled_pairs
 from copydetect.training.corpus import Corpus, Example
-from copydetect.training.familiarity import fit_familiar
+from copydetect.training.familiarity import familiar_photos
 from copydetect.training.families import FAMILIES
 from copydetect.training.last_layer import Lesson, Memory, refitted_head
 from copydetect.training.pair_network import described
@@ -100,7 +100,9 @@ def fit_mde(
             start = replace(start, screen=new_screen(candidates))
         labelled = list(flatten(workers.map(compared, labelled_pairs(scenes, sys.maxsize))))
     verifier, report = refit(start, drawn, labelled, flag_share)
-    verifier = replace(verifier, mde=replace(verifier.mde, familiar=fit_familiar(loaded, fit, start.mde.usual)))
+    if familiar := familiar_photos(loaded, fit):
+        otherwise = Otherwise(familiar, taught_labels(start, labelled, flag_share), start.mde.usual.calibration)
+        verifier = replace(verifier, mde=replace(verifier.mde, otherwise=otherwise))
     write_release(encoder, out, verifier, {"profile": profile, "matchers": names}, report)
     return report
 
@@ -129,7 +131,7 @@ def refit(
     )
     lesson = Lesson(hidden, allowed, weights, torch.arange(len(cases)) < len(drawn))
     folds = torch.tensor([zlib.crc32(case.query.encode()) % _FOLDS for case in cases])
-    memory = Memory.of(network.head, torch.from_numpy(start.remembered), start.mde.usual.threshold(flag_share))
+    memory = _memory(start, network.head, flag_share)
     odds = _held_out_odds(network.head, lesson, memory, folds)
     calibration = start.mde.calibration.joined(best_honest_odds(drawn, odds[: len(drawn)]))
     network.head = refitted_head(network.head, lesson, memory)
@@ -151,6 +153,19 @@ def refit(
         "fit_plenty_of_landmarks": float(screen.plenty),
     }
     return replace(start, screen=screen, mde=mde), FitReport((note,), metrics)
+
+
+def taught_labels(start: Verifier, labelled: Sequence[TrainingCase], flag_share: float) -> PairNetwork:
+    """The usual network. A review may be of any kind of picture, but drawn pairs are of the shop's common ones."""
+    network = deepcopy(start.mde.usual.network)
+    if labelled:
+        lesson = Lesson(*described(network, labelled), torch.ones(len(labelled)), torch.zeros(len(labelled)).bool())
+        network.head = refitted_head(network.head, lesson, _memory(start, network.head, flag_share))
+    return network
+
+
+def _memory(start: Verifier, head: nn.Linear, flag_share: float) -> Memory:
+    return Memory.of(head, torch.from_numpy(start.remembered), start.mde.usual.calibration.threshold(flag_share))
 
 
 def _held_out_odds(head: nn.Linear, lesson: Lesson, memory: Memory, folds: torch.Tensor) -> np.ndarray:

@@ -17,7 +17,6 @@ from copydetect.devices import as_batch
 from copydetect.locator.network import MASK_SIDE, SIDE, LocatorNetwork, prepare
 from copydetect.locator.quads import UNIT, area, between_quads, corners, project, straighten
 from copydetect.training.corpus import Corpus
-from copydetect.training.families import Studio, printed_goods, sheets, till_receipts
 from copydetect.training.loop import Log, Schedule, Team, optimise
 from copydetect.training.pictures import edited, read, shaken
 from copydetect.training.recipe import Recipe
@@ -26,10 +25,6 @@ _BATCH, _SAVED = 24, "locator.pt"
 _RATE, _TUNING_RATE = 4e-3, 1e-3
 # Of the photos that tune it. Tuned on a catalogue's white grounds alone, it takes a page's blank parts for photos.
 _REGROUNDED = 0.5
-# Nor may it learn to cut paperwork into scraps, which match any sheet's. So many drawn pictures join each batch.
-_KEPT, _KEPT_FAMILIES, _KEPT_DRAWS = 12, (sheets, till_receipts, till_receipts, printed_goods), 14
-_KEEPING = 4.0  # the weight of the loss that holds it to its old answers on those
-_FLIPS = (), (1,), (2,), (1, 2)
 
 
 def masks(quads: np.ndarray) -> np.ndarray:
@@ -79,25 +74,6 @@ class _Pictures(torch.utils.data.Dataset[tuple[np.ndarray, np.ndarray]]):
         return pictures, np.stack([masks(quads) for _, quads in seen[:_BATCH]])
 
 
-class _WithKept(torch.utils.data.Dataset[tuple[np.ndarray, ...]]):
-    """Adds some of the `kept` pictures, which have no masks."""
-
-    def __init__(self, pictures: _Pictures, kept: np.ndarray) -> None:
-        self.pictures, self.kept = pictures, kept
-
-    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
-        rng = np.random.default_rng([self.pictures.seed, step, self.pictures.rank, 1])
-        some = self.kept[rng.integers(len(self.kept), size=_KEPT)]
-        return *self.pictures[step], np.flip(some, _FLIPS[step % len(_FLIPS)]).astype(np.float32)
-
-
-def _drawn(corpus: Corpus, seed: int) -> np.ndarray:
-    """Paperwork and staged goods, as the network reads them."""
-    studio = Studio(np.random.default_rng(seed), corpus)
-    samples = (sample for family in _KEPT_FAMILIES * _KEPT_DRAWS for sample in family(studio, corpus.examples[0]))
-    return np.stack([prepare(studio.saved(sample.pixels)) for sample in samples], dtype=np.float16)
-
-
 def _loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     # Dice gives a small photo in a large page the weight that a loss over pixels would deny it.
     found = logits.sigmoid()
@@ -106,30 +82,24 @@ def _loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
 
 
 def train_locator(corpus: Corpus, recipe: Recipe, checkpoints: Path, team: Team, log: Log) -> LocatorNetwork:
-    def losses(shared: nn.Module, batch: Sequence[torch.Tensor]) -> dict[str, torch.Tensor]:
-        pictures, targets = (as_batch(part, team.device) for part in batch)
-        return {"locator_loss": _loss(shared(pictures).float(), targets)}
-
     torch.manual_seed(recipe.seed)
-    network, pictures = LocatorNetwork(), _Pictures(corpus, recipe.seed, team, 0)
     schedule = Schedule(recipe.locator_steps, _RATE, checkpoints / _SAVED, recipe.checkpoint_steps, recipe.workers)
-    optimise(network, pictures, losses, schedule, team, log)
-    return network
+    return _taught(LocatorNetwork(), _Pictures(corpus, recipe.seed, team, 0), schedule, team, log)
 
 
 def tune_locator(
-    network: LocatorNetwork, corpus: Corpus, recipe: Recipe, checkpoints: Path, team: Team, log: Log
-) -> None:
+    start: LocatorNetwork, corpus: Corpus, recipe: Recipe, checkpoints: Path, team: Team, log: Log
+) -> LocatorNetwork:
     """Frames are the same in every shop, but where a photo ends is not: a white ground runs into the page."""
-    before = deepcopy(network).to(team.device).requires_grad_(False).eval()
-
-    def losses(shared: nn.Module, batch: Sequence[torch.Tensor]) -> dict[str, torch.Tensor]:
-        pictures, targets, kept = (as_batch(part, team.device) for part in batch)
-        logits, now = shared(torch.cat([pictures, kept])).float().split([len(pictures), len(kept)])
-        moved = functional.binary_cross_entropy_with_logits(now, before(kept).float().sigmoid())
-        return {"locator_loss": _loss(logits, targets), "locator_keeping_loss": _KEEPING * moved}
-
-    batches = _WithKept(_Pictures(corpus, recipe.seed, team, _REGROUNDED), _drawn(corpus, recipe.seed))
     steps, saved = recipe.locator_tuning_steps, checkpoints / _SAVED
     schedule = Schedule(steps, _TUNING_RATE, saved, recipe.checkpoint_steps, recipe.workers, keep_statistics=True)
-    optimise(network, batches, losses, schedule, team, log)
+    return _taught(deepcopy(start), _Pictures(corpus, recipe.seed, team, _REGROUNDED), schedule, team, log)
+
+
+def _taught(network: LocatorNetwork, pictures: _Pictures, schedule: Schedule, team: Team, log: Log) -> LocatorNetwork:
+    def losses(shared: nn.Module, batch: Sequence[torch.Tensor]) -> dict[str, torch.Tensor]:
+        seen, targets = (as_batch(part, team.device) for part in batch)
+        return {"locator_loss": _loss(shared(seen).float(), targets)}
+
+    optimise(network, pictures, losses, schedule, team, log)
+    return network

@@ -25,8 +25,7 @@ class Recipe:
     memory: int = 2048
     tiers: tuple[str, ...] = ("basic", "intermediate", "advanced", "everyday")
     locator_steps: int = 200  # for a run with no locator to start from
-    # For one that fine-tunes. No preset has any: 600 mend misses in a catalogue, but get honest paperwork flagged.
-    locator_tuning_steps: int = 0
+    locator_tuning_steps: int = 0  # of the shop's own locator, for one that fine-tunes
     background: int = 512
     validation_queries: int = 20
     fit_queries: int = 80
@@ -41,7 +40,14 @@ PRESETS = {
         pretrained=False, steps=2, batch=8, locator_steps=2, background=24, validation_queries=6, fit_queries=24
     ),
     "quick": Recipe(),
-    "cpu": Recipe(steps=1400, tuning_steps=200, locator_steps=5000, validation_queries=300, fit_queries=1600),
+    "cpu": Recipe(
+        steps=1400,
+        tuning_steps=200,
+        locator_steps=5000,
+        locator_tuning_steps=600,
+        validation_queries=300,
+        fit_queries=1600,
+    ),
     "paper": Recipe(
         backbone="resnet50.a1_in1k",
         side=224,

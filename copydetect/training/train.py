@@ -12,9 +12,10 @@ from copydetect.embedding.normalisation import Normalisation
 from copydetect.errors import CopydetectError
 from copydetect.evaluation.metrics import micro_ap
 from copydetect.locator.quads import UNIT
-from copydetect.release.encoder import Encoder, Networks, architecture_in, normalisation_in
+from copydetect.release.encoder import Encoder, Networks, ShopLocator, architecture_in, normalisation_in
 from copydetect.training.corpus import Corpus
 from copydetect.training.dtml import fresh_network, train_embedding
+from copydetect.training.familiarity import familiar_finds
 from copydetect.training.locating import train_locator, tune_locator
 from copydetect.training.loop import Collapsed, Log, join_team
 from copydetect.training.pictures import edited, read
@@ -39,8 +40,8 @@ def train(
 ) -> None:
     """Writes an encoder to `out`. Run again with the same `checkpoints`, it carries on where it stopped.
 
-    The release in `start` lends its locator, and with `fine_tune` its embedding, if of the recipe's architecture. Only
-    then is the locator tuned too.
+    The release in `start` lends its locators, and with `fine_tune` its embedding, if of the recipe's architecture. Only
+    then is the shop's locator tuned too.
     """
     if len({example.group for example in train.examples}) < 2:
         raise CopydetectError("Training needs at least two unrelated photos: add more photos.")
@@ -50,15 +51,18 @@ def train(
         recipe = recipe if trained else replace(recipe, keeping=0)  # a backbone has nothing to keep
         embedding = earlier.embedding if earlier and trained else fresh_network(recipe)
         locator = earlier.locator if earlier else train_locator(train, recipe, checkpoints, team, log)
+        tuned = earlier.shop.network if earlier and earlier.shop else None
         if trained and recipe.locator_tuning_steps:
-            tune_locator(locator, train, recipe, checkpoints, team, log)
+            tuned = tune_locator(tuned or locator, train, recipe, checkpoints, team, log)
         train_embedding(embedding, train, recipe, checkpoints, team, log, trained=trained)
     if team.rank == 0:
-        networks = Networks(locator, embedding)
-        if start and recipe.keeping:  # one shop's photos make a worse background than the start's
-            networks.save(out, normalisation_in(start))
-        else:
-            networks.save(out, _normalisation(Encoder(deepcopy(networks), None, team.device), train, recipe))
+        encoder = Encoder(deepcopy(Networks(tuned or locator, embedding)), None, team.device)
+        # One shop's photos make a worse background than the start's.
+        normalisation = normalisation_in(start) if start and recipe.keeping else _normalisation(encoder, train, recipe)
+        encoder.normalisation = normalisation
+        familiar = familiar_finds(encoder, train, recipe.seed) if tuned else None
+        shop = ShopLocator(tuned, familiar) if tuned and familiar else None
+        Networks(locator, embedding, shop).save(out, normalisation)
         if validation.examples:
             log(recipe.steps, _validate(Encoder.load(out, device=device), validation, recipe))
 

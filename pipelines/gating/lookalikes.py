@@ -60,7 +60,7 @@ def draw(corpus: Corpus, count: int, folder: Path) -> Benchmark:
 
 
 def _samples(corpus: Corpus, count: int) -> Iterator[tuple[str, Sample]]:
-    unrelated = list({example.group: example for example in corpus.examples}.values())
+    unrelated = corpus.unrelated()
     shot = unrelated[: min(2 * count, len(unrelated) // 2)]
     # A photo that is shot again must not also be the ground under another's goods.
     studio = Studio(np.random.default_rng(0), Corpus(tuple(unrelated[len(shot) :])))

@@ -10,8 +10,9 @@ from copydetect.augment.sample import draw_scene
 from copydetect.decision.evidence import COMMON, COMMON_SHARE
 from copydetect.decision.fields import FieldModel
 from copydetect.decision.judge import examine_alone
-from copydetect.decision.mde import Calibration, Familiar
+from copydetect.decision.mde import Calibration, Otherwise
 from copydetect.decision.network import Kind, reuse_odds
+from copydetect.embedding.familiar import Familiar
 from copydetect.photos import Claim, decode
 from copydetect.release import Release
 from copydetect.training.cases import case_of
@@ -49,7 +50,7 @@ def test_a_shops_threshold_holds_only_if_either_view_is_like_its_photos(mde, usu
     def judged(views):
         return [shop.decide(logits(copy=odds, unrelated=0.0), STRANGERS, views).verdict for odds in (0.5, 1.5)]
 
-    shop = replace(mde, familiar=Familiar((1.0, 0.0), 0.5, Calibration(1, (usual,))))
+    shop = replace(mde, otherwise=Otherwise(Familiar((1.0, 0.0), 0.5), mde.network, Calibration(1, (usual,))))
     assert judged(VIEWS) == judged(VIEWS[::-1]) == ["distinct", "copy"]
     assert judged(VIEWS[[1, 1]]) == verdicts
 

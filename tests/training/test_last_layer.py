@@ -10,7 +10,7 @@ from copydetect.decision.network import Kind, reuse_odds
 from copydetect.release.verifier import Verifier
 from copydetect.training import fitting, last_layer
 from copydetect.training.cases import TrainingCase
-from copydetect.training.fitting import FitReport, refit, write_release
+from copydetect.training.fitting import FitReport, refit, taught_labels, write_release
 from copydetect.training.samples import DISTINCT, REUSED
 
 
@@ -52,6 +52,18 @@ def test_rejections_of_one_likeness_clear_it_and_leave_other_reuse_flagged(start
     assert flagged(taught, unreminded).mean() > 0.96
     monkeypatch.setattr(last_layer, "_FLAGGED", 0)
     assert flagged(teach(rejected=rejected), unreminded).mean() < 0.9
+
+
+def test_rejections_also_teach_the_network_for_pictures_unlike_the_shops(starter, unreminded, monkeypatch):
+    def taught(rows):
+        allowed = torch.tensor([kind in DISTINCT for kind in Kind]).expand(len(rows), -1)
+        monkeypatch.setattr(fitting, "described", lambda *_: (torch.from_numpy(rows), allowed))
+        start = replace(starter.verifier, remembered=starter.verifier.remembered[::2])
+        return replace(start, mde=replace(start.mde, network=taught_labels(start, list(rows), 0.005)))
+
+    likeness = unreminded[[len(unreminded) // 4]]
+    assert flagged(taught(likeness[:0]), unreminded).all()
+    assert not flagged(taught(likeness.repeat(50, 0)), likeness).any()
 
 
 def test_a_shops_look_alikes_raise_its_threshold(starter, teach, unreminded):

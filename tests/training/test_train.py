@@ -101,19 +101,22 @@ def test_fine_tuning_keeps_the_normalisation_and_is_charged_for_moving_an_anchor
     assert abs(logged[0]) < logged[-1] and (tuned.embed(views) * start.embed(views)).sum(1).min() > 0.95
 
 
-def test_the_locator_is_tuned_only_with_the_embedding_and_only_if_the_recipe_says(corpus, tmp_path):
-    def locator(name, steps, **options):
+def test_a_shop_gets_its_own_locator_with_a_fine_tuned_embedding_and_keeps_it(corpus, tmp_path, monkeypatch):
+    def networks(name, steps, **options):
         recipe = replace(PRESETS["smoke"], steps=1, batch=4, locator_tuning_steps=steps, background=8)
         trained(corpus, tmp_path / name, recipe, **options)
-        return Networks.load(tmp_path / name / "out").locator.state_dict()
+        return Networks.load(tmp_path / name / "out")
 
-    def moved(weights):
-        return {name.rpartition(".")[2] for name in start if not torch.equal(start[name], weights[name])}
+    def moved(locator, start):
+        before = start.state_dict()
+        return {name.rpartition(".")[2] for name, now in locator.state_dict().items() if not now.equal(before[name])}
 
-    start = Networks.load(STARTER).locator.state_dict()
-    assert moved(locator("tuned", 2)) == {"weight", "bias"}  # and not the batch statistics
-    assert not moved(locator("kept", 0))
-    assert not moved(locator("backbone", 2, fine_tune=False))
+    monkeypatch.setattr("copydetect.training.familiarity._FEWEST", len(corpus.examples))
+    usual, tuned = Networks.load(STARTER).locator, networks("tuned", 2)
+    assert not moved(tuned.locator, usual)
+    assert moved(tuned.shop.network, usual) == {"weight", "bias"}  # and not the batch statistics
+    assert not moved(networks("kept", 0, start=tmp_path / "tuned" / "out").shop.network, tuned.shop.network)
+    assert networks("backbone", 2, fine_tune=False).shop is None
 
 
 def test_a_loss_that_is_no_number_stops_the_run(corpus, tmp_path):
