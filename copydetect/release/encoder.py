@@ -171,13 +171,12 @@ class Encoder:
         return _Seen(quads, len(further), signature, Page(grey) if paper.printed else None)
 
     def _photos_in(self, pixels: np.ndarray, most: int) -> list[np.ndarray]:
-        found = _located(pixels, self._masks, most)
-        if not self._shop:
-            return found
-        masks, familiar = self._shop
-        own = _located(pixels, masks, most)
-        believed = (found or own) and familiar.knows(self.content([(pixels, quad) for quad in own or [UNIT]]))
-        return own if believed else found
+        if self._shop:
+            masks, familiar = self._shop
+            own = _located(pixels, masks, most)
+            if familiar.knows(self.content([(pixels, quad) for quad in own or [UNIT]])):
+                return own
+        return _located(pixels, self._masks, most)
 
     def content(self, views: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         """As `Description.content`, of each picture and unit quad."""
