@@ -79,9 +79,10 @@ class Reviews:
         return self.histories([match_id]).get(match_id, []) if is_id(match_id) else []
 
     def histories(self, match_ids: Collection[int]) -> dict[int, list[Review]]:
-        """The same for up to a page of pairs."""
-        query = sa.select(reviews).where(reviews.c.match_id.in_(match_ids)).order_by(reviews.c.id)
-        return map_reduce(map(_review, self._database.rows(query)), lambda review: review.match_id)
+        """The same for each of these pairs that has any."""
+        queries = (sa.select(reviews).where(reviews.c.match_id.in_(some)) for some in chunked(match_ids, PAGE))
+        rows = (row for query in queries for row in self._database.rows(query.order_by(reviews.c.id)))
+        return map_reduce(map(_review, rows), lambda review: review.match_id)
 
     def reviewers(self) -> list[str]:
         """The names of all who may review, or once did."""

@@ -91,9 +91,6 @@ class Checking:
                 candidates = tuple(one for one in candidates if one.record is not gone.record)
         return []
 
-    def result(self) -> Result:
-        return stored(self.runtime.archive, [self.outcome()])[0]
-
     def outcome(self) -> Result | Unstored:
         job, release, answers = self.job, self.searcher.release.id, self.runtime.archive.answers
         result = partial(Result, job.entry, timings=job.timings, release=release)

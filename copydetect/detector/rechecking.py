@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from copydetect.archive.records import Standing
-from copydetect.detector.checking import Checking
+from copydetect.detector.checking import Checking, stored
 from copydetect.detector.intake import Job, archived_pictures
 from copydetect.detector.pixels import LOST
 from copydetect.detector.runtime import Runtime
@@ -27,8 +27,8 @@ def recheck(runtime: Runtime) -> None:
     for page in archive.records.to_recheck():
         if not (live := archive.releases.live()):
             return
-        for _ in runtime.workers.map(Checking.result, _checks(runtime, runtime.release(live.release), page)):
-            pass
+        for run in runtime.workers.runs(Checking.outcome, _checks(runtime, runtime.release(live.release), page)):
+            stored(archive, run)
 
 
 def recheck_or_postpone(runtime: Runtime) -> None:

@@ -37,7 +37,14 @@ class Recipe:
 
 PRESETS = {
     "smoke": Recipe(
-        pretrained=False, steps=2, batch=8, locator_steps=2, background=24, validation_queries=6, fit_queries=24
+        pretrained=False,
+        steps=2,
+        batch=8,
+        locator_steps=2,
+        locator_tuning_steps=1,
+        background=24,
+        validation_queries=6,
+        fit_queries=24,
     ),
     "quick": Recipe(),
     "cpu": Recipe(
@@ -56,6 +63,7 @@ PRESETS = {
         learning_rate=3e-4,
         contrastive=0,
         locator_steps=20_000,
+        locator_tuning_steps=600,
         validation_queries=1000,
         fit_queries=6000,
         checkpoint_steps=500,

@@ -7,7 +7,6 @@ import pytest
 
 from copydetect.archive import DEFAULT_RULES, CaseFilter, HoldRule, MatchFilter, Portion
 from copydetect.archive.photos import photo_key
-from copydetect.detector import Detector
 from pipelines.stages import backfill as stage
 
 
@@ -19,12 +18,6 @@ def on(day):
 def niceness(monkeypatch):
     monkeypatch.setattr(os, "nice", (asked := []).append)
     return asked
-
-
-@pytest.fixture
-def detector(workspace, starter):
-    with Detector.open(workspace, starter) as detector:
-        yield detector
 
 
 @pytest.fixture

@@ -3,14 +3,7 @@
 import pytest
 from more_itertools import chunked
 
-from copydetect.detector import Detector
 from copydetect.detector.workers import Workers
-
-
-@pytest.fixture
-def detector(workspace, starter):
-    with Detector.open(workspace, starter) as detector:
-        yield detector
 
 
 @pytest.mark.parametrize("ready", [1, 3, 8])

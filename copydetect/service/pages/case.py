@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 from fastapi import Form, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
-from more_itertools import chunked, flatten
+from more_itertools import flatten, map_reduce
 from pydantic import ValidationError
 
 from copydetect.archive import Archive, CaseFilter, CaseStep, ClaimOutcome, Decision, MatchFilter, Pair, Review, Stale
-from copydetect.archive.database import PAGE
 from copydetect.photos import Claim
 from copydetect.photos.corrections import corrected
 from copydetect.service.access import REVIEWERS, Caller
@@ -104,10 +103,8 @@ def _fields(claims: Sequence[Claim]) -> Claim:
 
 def _history(archive: Archive, id: int, pairs: Sequence[Pair]) -> list[tuple[Review | CaseStep, int]]:
     """Oldest first. Reviews that were made together stand as one, with their number."""
-    together: dict[object, list[Review]] = {}
-    for ids in chunked(dict.fromkeys(pair.id for pair in pairs), PAGE):
-        for review in flatten(archive.reviews.histories(ids).values()):
-            together.setdefault((review.at, review.reviewer), []).append(review)
+    histories = archive.reviews.histories({pair.id for pair in pairs})
+    together = map_reduce(flatten(histories.values()), lambda review: (review.at, review.reviewer))
     steps: list[tuple[Review | CaseStep, int]] = [(reviews[0], len(reviews)) for reviews in together.values()]
     return sorted([*steps, *((step, 0) for step in archive.history.of(id))], key=lambda each: each[0].at)
 
