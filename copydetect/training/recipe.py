@@ -53,7 +53,7 @@ PRESETS = {
         locator_steps=5000,
         locator_tuning_steps=600,
         validation_queries=300,
-        fit_queries=1600,
+        fit_queries=800,
     ),
     "paper": Recipe(
         backbone="resnet50.a1_in1k",
