@@ -61,8 +61,8 @@ class Judge:
 
     def _judged(self, evidence: Evidence, a: Subject, b: Subject) -> Judgement:
         pairing = evidence.match.pairing
-        views = np.stack([a.description.content[pairing.view], b.description.content[pairing.other_view]])
-        verdict, score, kind = self.mde.decide(self.mde.logits(evidence, views), (a.claim, b.claim), views)
+        wholes = np.stack([a.description.content[0], b.description.content[0]])
+        verdict, score, kind = self.mde.decide(self.mde.logits(evidence, wholes), (a.claim, b.claim), wholes)
         pair, pool = evidence.match.pair, evidence.match.pool
         inlier = pool.matches.inlier
         if verdict is Verdict.COPY:

@@ -44,7 +44,7 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False)
 class Otherwise:
-    """What judges a pair of which neither view is `familiar`. Of the shop's pairs, only labelled ones taught it."""
+    """What judges a pair with no `familiar` picture. Of the shop's pairs, only labelled ones have taught it."""
 
     familiar: Familiar
     network: PairNetwork
@@ -84,22 +84,22 @@ class Mde:
             return self
         return replace(self, network=self.otherwise.network, calibration=self.otherwise.calibration, otherwise=None)
 
-    def _judging(self, views: np.ndarray) -> Self:
-        return self if self.otherwise and self.otherwise.familiar.knows(views) else self.usual
+    def _judging(self, wholes: np.ndarray) -> Self:
+        return self if self.otherwise and self.otherwise.familiar.knows(wholes) else self.usual
 
     @torch.inference_mode()
-    def logits(self, evidence: Evidence, views: np.ndarray) -> torch.Tensor:
-        """One for each `Kind`. `views` is the content of the two that were matched."""
-        network = self._judging(views).network
+    def logits(self, evidence: Evidence, wholes: np.ndarray) -> torch.Tensor:
+        """One for each `Kind`. `wholes` is the content of the two whole pictures."""
+        network = self._judging(wholes).network
         maps = np.stack([evidence.maps[name] for name in network.maps], dtype=np.float32)
         features = np.array([evidence.features[name] for name in network.features], np.float32)
         return network(torch.from_numpy(maps[None]), torch.from_numpy(features[None]))[0]
 
-    def decide(self, logits: torch.Tensor, claims: tuple[Claim, Claim], views: np.ndarray) -> Classification:
+    def decide(self, logits: torch.Tensor, claims: tuple[Claim, Claim], wholes: np.ndarray) -> Classification:
         odds, kinds = float(reuse_odds(logits)), list(Kind)
         if self.fields:
             odds += self.fields.shift(odds, *claims)
-        odds += self.threshold - self._judging(views).threshold  # so that all scores meet one threshold
+        odds += self.threshold - self._judging(wholes).threshold  # so that all scores meet one threshold
         if odds > self.threshold:
             kind = kinds[int(logits[:REUSE].argmax())]
             return Classification(Verdict(kind), chance(odds), kind)

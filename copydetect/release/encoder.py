@@ -45,7 +45,10 @@ def normalisation_in(folder: Path) -> Normalisation:
 
 @dataclass(frozen=True)
 class ShopLocator:
-    """Tuned on one shop's photos. It misreads other pictures, so it is believed only if it shows a `familiar` view."""
+    """Tuned on one shop's photos. It misreads other pictures, such as paperwork.
+
+    So it is believed only if the picture is `familiar`, or the largest photo that it finds there.
+    """
 
     network: LocatorNetwork
     familiar: Familiar
@@ -174,7 +177,7 @@ class Encoder:
         if self._shop:
             masks, familiar = self._shop
             own = _located(pixels, masks, most)
-            if familiar.knows(self.content([(pixels, quad) for quad in own or [UNIT]])):
+            if familiar.knows(self.content([(pixels, quad) for quad in [UNIT, *own[:1]]])):
                 return own
         return _located(pixels, self._masks, most)
 

@@ -29,7 +29,7 @@ from copydetect.release.release import examiner_of
 from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, is_seen, labelled_pairs
 from copydetect.training.corpus import Corpus, Example
-from copydetect.training.familiarity import familiar_photos
+from copydetect.training.familiarity import fit_familiar
 from copydetect.training.families import FAMILIES
 from copydetect.training.last_layer import Lesson, Memory, refitted_head
 from copydetect.training.pair_network import described
@@ -100,7 +100,7 @@ def fit_mde(
             start = replace(start, screen=new_screen(candidates))
         labelled = list(flatten(workers.map(compared, labelled_pairs(scenes, sys.maxsize))))
     verifier, report = refit(start, drawn, labelled, flag_share)
-    if familiar := familiar_photos(loaded, fit):
+    if familiar := fit_familiar(loaded, fit):
         otherwise = Otherwise(familiar, taught_labels(start, labelled, flag_share), start.mde.usual.calibration)
         verifier = replace(verifier, mde=replace(verifier.mde, otherwise=otherwise))
     write_release(encoder, out, verifier, {"profile": profile, "matchers": names}, report)

@@ -15,7 +15,7 @@ from copydetect.locator.quads import UNIT
 from copydetect.release.encoder import Encoder, Networks, ShopLocator, architecture_in, normalisation_in
 from copydetect.training.corpus import Corpus
 from copydetect.training.dtml import fresh_network, train_embedding
-from copydetect.training.familiarity import familiar_finds
+from copydetect.training.familiarity import fit_familiar
 from copydetect.training.locating import train_locator, tune_locator
 from copydetect.training.loop import Collapsed, Log, join_team
 from copydetect.training.pictures import edited, read
@@ -60,7 +60,7 @@ def train(
         # One shop's photos make a worse background than the start's.
         normalisation = normalisation_in(start) if start and recipe.keeping else _normalisation(encoder, train, recipe)
         encoder.normalisation = normalisation
-        familiar = familiar_finds(encoder, train, recipe.seed) if tuned else None
+        familiar = fit_familiar(encoder, train) if tuned else None
         shop = ShopLocator(tuned, familiar) if tuned and familiar else None
         Networks(locator, embedding, shop).save(out, normalisation)
         if validation.examples:

@@ -46,7 +46,7 @@ def test_one_threshold_on_the_score_flags_whatever_the_kind(mde):
 
 
 @pytest.mark.parametrize(("usual", "verdicts"), [(0.2, ["copy", "copy"]), (3.0, ["distinct", "distinct"])])
-def test_a_shops_threshold_holds_only_if_either_view_is_like_its_photos(mde, usual, verdicts):
+def test_a_shops_threshold_holds_only_if_either_picture_is_like_its_photos(mde, usual, verdicts):
     def judged(views):
         return [shop.decide(logits(copy=odds, unrelated=0.0), STRANGERS, views).verdict for odds in (0.5, 1.5)]
 

@@ -17,7 +17,7 @@ from copydetect.photos import decode
 from copydetect.release import Encoder, Release
 from copydetect.release.encoder import Networks, ShopLocator
 from copydetect.training.corpus import Corpus, Example
-from copydetect.training.familiarity import familiar_finds, familiar_photos, told_apart
+from copydetect.training.familiarity import fit_familiar, told_apart
 from copydetect.training.fitting import FitReport, write_release
 
 
@@ -42,7 +42,7 @@ def test_the_shops_goods_meet_its_mde_and_paperwork_the_starters(starter, goods,
         return [release.compare(decode(one), decode(one[8:, 8:].copy())).verdict for one in (GOODS, SHEET)]
 
     usual = starter.verifier.mde
-    mde = replace(usual, otherwise=Otherwise(familiar_photos(starter.encoder, goods), usual.network, usual.calibration))
+    mde = replace(usual, otherwise=Otherwise(fit_familiar(starter.encoder, goods), usual.network, usual.calibration))
     if changed == "threshold":
         mde = replace(mde, calibration=Calibration(1, (25.0,)))
     else:
@@ -61,7 +61,7 @@ def test_a_shops_locator_is_believed_about_its_goods_and_not_about_paperwork(sta
     networks = Networks.load(starter.folder)
     blind = deepcopy(networks.locator)
     blind.head.bias.data -= 1000
-    shop = ShopLocator(blind, familiar_finds(starter.encoder, goods, 0))
+    shop = ShopLocator(blind, fit_familiar(starter.encoder, goods))
     replace(networks, shop=shop).save(tmp_path, starter.encoder.normalisation)
     encoder = Encoder.load(tmp_path)
     assert encoder.id != starter.encoder_id
@@ -76,8 +76,19 @@ def test_a_shops_locator_is_believed_about_its_goods_and_not_about_paperwork(sta
         assert np.array_equal(encoder.views_of(decode(np.hstack([inner, inner]))), [UNIT, found])
 
 
+def test_drawn_print_sets_other_sheets_further_from_familiar(starter, goods, monkeypatch):
+    def shortfall():
+        familiar = fit_familiar(starter.encoder, goods)
+        return familiar.least - np.mean(sheets @ familiar.direction)
+
+    sheets = starter.encoder.content([(paperwork.draw_sheet(form, 0, scene), UNIT) for form in range(8)])
+    with_print = shortfall()
+    monkeypatch.setattr("copydetect.training.familiarity._PRINTED", ())
+    assert with_print > shortfall() + 0.2
+
+
 def test_too_few_photos_tell_nothing(starter, corpus):
-    assert familiar_photos(starter.encoder, corpus) is familiar_finds(starter.encoder, corpus, 0) is None
+    assert fit_familiar(starter.encoder, corpus) is None
 
 
 def test_where_the_background_is_the_shops_own_nearly_every_photo_is_familiar():
