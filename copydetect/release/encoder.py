@@ -1,6 +1,7 @@
 """The half of a release that turns photos into vectors: the locator, the embedding and the normalisation."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -66,12 +67,12 @@ class Networks:
     def load(cls, folder: Path) -> Self:
         # Built without weights: drawing random ones takes longer than reading the real ones.
         with torch.device("meta"):
-            locator, tuned, embedding = LocatorNetwork(), LocatorNetwork(), EmbeddingNetwork(architecture_in(folder))
+            locator, embedding = LocatorNetwork(), EmbeddingNetwork(architecture_in(folder))
         further = files.load_weights(locator, folder / layout.LOCATOR)
         files.load_weights(embedding, folder / layout.EMBEDDING)
         if not (familiar := files.read_json(folder / layout.ENCODER).get("familiar")):
             return cls(locator, embedding)
-        files.take_weights(tuned, further, _SHOP)
+        files.take_weights(tuned := deepcopy(locator), further, _SHOP)
         return cls(locator, embedding, ShopLocator(tuned, Familiar.from_json(familiar)))
 
     def save(self, folder: Path, normalisation: Normalisation) -> None:

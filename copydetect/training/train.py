@@ -56,12 +56,15 @@ def train(
             tuned = tune_locator(tuned or locator, train, recipe, checkpoints, team, log)
         train_embedding(embedding, train, recipe, checkpoints, team, log, trained=trained)
     if team.rank == 0:
-        encoder = Encoder(deepcopy(Networks(tuned or locator, embedding)), None, team.device)
-        # One shop's photos make a worse background than the start's.
-        normalisation = normalisation_in(start) if start and recipe.keeping else _normalisation(encoder, train, recipe)
-        encoder.normalisation = normalisation
-        familiar = fit_familiar(encoder, train) if tuned else None
-        shop = ShopLocator(tuned, familiar) if tuned and familiar else None
+        if start and recipe.keeping:  # one shop's photos make a worse background than the start's
+            normalisation = normalisation_in(start)
+        else:
+            plain = Encoder(deepcopy(Networks(locator, embedding)), None, team.device)
+            normalisation = _normalisation(plain, train, recipe)
+        shop = None
+        if tuned:
+            familiar = fit_familiar(Encoder(deepcopy(Networks(tuned, embedding)), normalisation, team.device), train)
+            shop = ShopLocator(tuned, familiar) if familiar else None
         Networks(locator, embedding, shop).save(out, normalisation)
         if validation.examples:
             log(recipe.steps, _validate(Encoder.load(out, device=device), validation, recipe))

@@ -31,9 +31,8 @@ def checked(examples: list[Example], encoder: Encoder) -> list[Example]:
 
     Photos are linked if the encoder finds them at all alike, or if they show one product.
     """
-    assert encoder.normalisation
-    embeddings = np.concatenate([encoder.embed([(decode(one.path, max_side=256).pixels, UNIT)]) for one in examples])
-    vectors, products = encoder.normalisation.apply(embeddings)[:, :-2], np.array([one.category for one in examples])
+    vectors = np.concatenate([encoder.content([(decode(one.path, max_side=256).pixels, UNIT)]) for one in examples])
+    products = np.array([one.category for one in examples])
     linked = (vectors @ vectors.T > _PERHAPS_A_REPEAT) | ((products[:, None] == products) & (products != ""))
     groups = connected_components(linked)[1]
     return [

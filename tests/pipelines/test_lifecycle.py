@@ -112,11 +112,12 @@ def sabotage(tmp_path):
 
     def sabotage(source):
         folder, release, rng = tmp_path / "sabotaged", Release.load(source), np.random.default_rng(0)
-        networks, head = Networks.load(source), release.verifier.mde.network.head
+        networks, mde = Networks.load(source), release.verifier.mde
         for weights in (weights.data for weights in networks.embedding.parameters() if weights.ndim == 4):
             weights.copy_(weights.new_tensor(rng.permutation(weights.ravel())).reshape(weights.shape))
         networks.save(folder, release.encoder.normalisation)
-        head.weight.data.neg_()
+        for network in {mde.network, mde.usual.network}:
+            network.head.weight.data.neg_()
         write_release(folder, folder, release.verifier, release.card, FitReport((), {}))
         return folder
 

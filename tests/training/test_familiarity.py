@@ -52,6 +52,7 @@ def test_the_shops_goods_meet_its_mde_and_paperwork_the_starters(starter, goods,
     shop = Release.load(tmp_path)
     assert verdicts(starter) == ["copy", "copy"]
     assert verdicts(shop) == ["distinct", "copy"]
+    assert shop.verifier.mde.otherwise.familiar == mde.otherwise.familiar
     # The next refit starts from these.
     assert shop.verifier.mde.usual.calibration == usual.calibration
     assert torch.equal(shop.verifier.mde.usual.network.head.weight, usual.network.head.weight)

@@ -94,7 +94,7 @@ def test_a_poorly_labelled_dataset_still_trains(corpus, tmp_path, kind):
 
 
 def test_fine_tuning_keeps_the_normalisation_and_is_charged_for_moving_an_anchor(corpus, tmp_path):
-    recipe, logged = replace(PRESETS["smoke"], steps=3, batch=4), []
+    recipe, logged = replace(PRESETS["smoke"], steps=3, batch=4, locator_tuning_steps=0), []
     tuned = trained(corpus, tmp_path, recipe, log=lambda step, values: logged.append(values["keeping_loss"]))
     start, views = Encoder.load(STARTER), [(read(example.path), UNIT) for example in corpus.examples]
     assert tuned.id != start.id and np.array_equal(tuned.normalisation.background, start.normalisation.background)
