@@ -7,7 +7,8 @@ from pipelines.gating.embedded import EmbeddingOnce
 
 def test_a_reference_is_embedded_once_by_each_encoder_and_a_query_always(starter, rival, scenes, tmp_path, monkeypatch):
     photos = [decode(scenes / "scene0.jpg"), decode(np.zeros((99, 99), np.uint8)), decode(scenes / "scene1.jpg")]
-    expected = [one.to_bytes() for one in starter.describe(photos)]
+    # In the batches that it will meet: a vector's last bit depends on the batch.
+    expected = [one.to_bytes() for batch in (photos[:1], photos[1:]) for one in starter.describe(batch)]
     embedded, describe = [], Encoder.describe
     monkeypatch.setattr(Encoder, "describe", lambda *given, **how: embedded.extend(given[1]) or describe(*given, **how))
 
