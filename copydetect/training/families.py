@@ -23,6 +23,7 @@ from copydetect.augment import (
 )
 from copydetect.augment.canvas import Edit, Rng, between
 from copydetect.augment.tiers import apply, choose
+from copydetect.decision.network import Kind
 from copydetect.locator.quads import area
 from copydetect.training.corpus import Corpus, Example
 from copydetect.training.pictures import read, saved
@@ -182,13 +183,15 @@ def listed_goods(studio: Studio, example: Example) -> Iterator[Sample]:
         picture = goods.catalogue_picture(
             (goods.printed_face if studio.chance(0.5) else goods.cut_out)(picture, rng), rng
         )
-    yield Sample(picture, Origin(name, frame=name), catalogue=True)
+    origin = Origin(name, example.group)  # the photo itself may be in the archive too
+    yield Sample(picture, origin, catalogue=True)
     for number in range(2):
         page = paperwork.page_showing(picture, studio.seed())
         page = studio.applied(page, studio.some(_SIBLING_EDITS))
-        yield Sample(page, Origin(f"{name} {number}", frame=name), query=True)
+        stated = ((name, frozenset({Kind.SAME_FRAME})),)
+        yield Sample(page, replace(origin, capture=f"{name} {number}", stated=stated), query=True)
     stained = studio.applied(picture, studio.some({everyday.stain: 0.8, everyday.crop: 0.4}))
-    yield Sample(studio.tidied(stained, 0.3), Origin(name), query=True)
+    yield Sample(studio.tidied(stained, 0.3), origin, query=True)
 
 
 def till_receipts(studio: Studio, example: Example) -> Iterator[Sample]:

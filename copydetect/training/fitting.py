@@ -30,7 +30,7 @@ from copydetect.release.verifier import Verifier
 from copydetect.training.cases import TrainingCase, best_honest_odds, gather, gather_pairs, is_seen, labelled_pairs
 from copydetect.training.corpus import Corpus, Example
 from copydetect.training.familiarity import fit_familiar
-from copydetect.training.families import FAMILIES
+from copydetect.training.families import FAMILIES, listed_goods
 from copydetect.training.last_layer import Lesson, Memory, refitted_head
 from copydetect.training.pair_network import described
 from copydetect.training.samples import Label
@@ -40,7 +40,8 @@ from copydetect.training.trials import TrialQuery, draw_trial, open_trial
 
 _FOLDS = 4
 # The network has met the families already. A few of each keep a refit from forgetting them.
-_FAMILIES = {family: share / 6 for family, share in FAMILIES.items()}
+# A shop's locator finds its catalogue pictures in its own pages, where the network has seldom seen them found.
+_FAMILIES = {family: share / 6 for family, share in FAMILIES.items()} | {listed_goods: 0.04}
 # N drawn queries count N / (N + this) as much as reviewed pairs do: a small trial meets few near misses.
 _DRAWN_QUERIES = 1000
 

@@ -1,4 +1,4 @@
-"""The gate's second round, for a candidate that passed on edits: paperwork, printed goods and second shots.
+"""The gate's second round, for a candidate that passed on edits: paperwork, printed or listed goods, and second shots.
 
 They are drawn around the test split's photos, and are far harder than a day's claims. So no floor or ceiling applies to
 them: the candidate is only held to the champion.
@@ -18,7 +18,7 @@ from copydetect.evaluation.run import evaluate
 from copydetect.photos import Claim
 from copydetect.release import Release
 from copydetect.training.corpus import Corpus
-from copydetect.training.families import Studio, moved_camera, printed_goods, sheets
+from copydetect.training.families import Studio, listed_goods, moved_camera, printed_goods, sheets
 from copydetect.training.samples import REUSED, Origin, Sample
 from pipelines.datasets.dataset import Dataset
 from pipelines.gating.assessment import Assessment, Performance
@@ -41,7 +41,7 @@ def with_lookalikes(
 
 
 def draw(corpus: Corpus, count: int, folder: Path) -> Benchmark:
-    """`count` forms and products, and second shots of twice as many photos. The same for the same corpus."""
+    """`count` forms, products and listings, and second shots of twice as many photos. The same for the same corpus."""
     references: dict[str, Path] = {}
     queries: list[Query] = []
     origins: dict[str, Origin] = {}
@@ -62,13 +62,15 @@ def draw(corpus: Corpus, count: int, folder: Path) -> Benchmark:
 def _samples(corpus: Corpus, count: int) -> Iterator[tuple[str, Sample]]:
     unrelated = corpus.unrelated()
     shot = unrelated[: min(2 * count, len(unrelated) // 2)]
-    # A photo that is shot again must not also be the ground under another's goods.
-    studio = Studio(np.random.default_rng(0), Corpus(tuple(unrelated[len(shot) :])))
+    listed = unrelated[len(shot) :][: min(count, len(unrelated) // 4)]
+    # A photo that is shot again or listed must not also be the ground under another's goods.
+    studio = Studio(np.random.default_rng(0), Corpus(tuple(unrelated[len(shot) + len(listed) :])))
     for track, family in (("paperwork", sheets), ("printed goods", printed_goods)):
         for example in itertools.repeat(unrelated[0], count):
             yield from ((track, sample) for sample in family(studio, example))
-    for example in shot:
-        yield from (("second shots", sample) for sample in moved_camera(studio, example))
+    for track, family, examples in (("second shots", moved_camera, shot), ("catalogue pictures", listed_goods, listed)):
+        for example in examples:
+            yield from ((track, sample) for sample in family(studio, example))
 
 
 def _scored(performance: Performance, evaluation: Evaluation) -> Performance:

@@ -14,6 +14,7 @@ def test_each_kind_has_reuse_of_its_own_references_and_the_drawn_ones_have_hones
     counts = Counter((query.track, query.id in reused) for query in benchmark.queries)
     assert (counts["paperwork", True], counts["paperwork", False], counts["second shots", True]) == (2, 2, 2)
     assert counts["printed goods", False] >= 2
+    assert (counts["catalogue pictures", True], counts["catalogue pictures", False]) == (1, 2)
     assert all(query.split()[0] == reference.split()[0] for query, reference in benchmark.truth)
 
 
