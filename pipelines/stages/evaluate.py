@@ -46,7 +46,7 @@ def evaluate(
         )
         if champion and decide(assessment, settings.gate)[0] == GateOutcome.PASSED:
             progress("paperwork, printed goods and second shots")
-            assessment = with_lookalikes(assessment, release, champion, dataset, sizes, settings.detection.threads)
+            assessment = with_lookalikes(assessment, release, champion, dataset, sizes, settings)
         assessment.save(folder)
         _draw_and_log(run, assessment, benchmark, folder)
         run.tracking.discard(run.id, EVALUATION)  # an earlier attempt's

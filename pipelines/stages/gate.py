@@ -40,8 +40,8 @@ def replay(
         folder = run.tracking.download(evaluation, scratch)
         assessment = Assessment.load(folder)
         if assessment.champion and not assessment.candidate.caught:  # the gate was run again, with other settings
-            dataset, threads = Registry(run.workspace).checkout(assessment.dataset), settings.detection.threads
-            assessment = with_lookalikes(assessment, release, live.release, dataset, sizes, threads)
+            dataset = Registry(run.workspace).checkout(assessment.dataset)
+            assessment = with_lookalikes(assessment, release, live.release, dataset, sizes, settings)
         spare(live.archive, release.encoder_id)
         if assessment.champion and (records := recent(live.archive, sizes.replay)):
             with Detector.open(run.workspace, release) as trial:

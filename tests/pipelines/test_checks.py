@@ -9,6 +9,7 @@ from copydetect.evaluation import Outcome as Answer
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment, Performance
 from pipelines.gating.checks import GateOutcome, decide, overall
+from pipelines.gating.lookalikes import with_answers
 from pipelines.gating.report import summarise
 
 SETTINGS = GateSettings()
@@ -237,3 +238,23 @@ def simulated(loss, seed):
 def test_noise_seldom_calls_an_equal_candidate_better_or_promotes_a_worse_one():
     assert sum(simulated(0, seed).finding == "better" for seed in range(100)) <= 5
     assert sum(simulated(0.05, seed).outcome == GateOutcome.PASSED for seed in range(100)) <= 1
+
+
+def second_shots(scores, threshold):
+    found = [(Prediction("source", score, 0.5, score > threshold, True),) for score in scores]
+    return Evaluation(tuple(Answer(f"s{n}", 1, own, "second shots") for n, own in enumerate(found)))
+
+
+@pytest.mark.parametrize(
+    ("champion_accuses", "candidate_accuses", "threshold", "stopped"),
+    [(12, 2, 0.6, False), (12, 2, 0.9, True), (4, 2, 0.6, True), (12, 12, 0.6, True)],
+)
+def test_only_what_a_champion_catches_by_flagging_too_many_may_be_lost(
+    champion_accuses, candidate_accuses, threshold, stopped
+):
+    new = performance("new", first(180), range(candidate_accuses))
+    old = performance("old", first(150), range(champion_accuses))
+    shots = [0.55] * 20 + [0.8] * 20  # the accused honest photos score 0.6
+    judged = with_answers(Assessment(new, old), second_shots(shots, threshold), second_shots(shots, 0.5), 0.02)
+    assert ("Reuse caught: second shots" in verdict(judged.candidate, judged.champion)[1]) == stopped
+    assert bool(judged.notes) == (champion_accuses == 12 and candidate_accuses == 2)
