@@ -208,8 +208,11 @@ def test_from_a_git_address_a_person_presses_trigger_approves_and_the_candidate_
         page.goto(f"{started}/tasks/approve/required_actions")
         assert page.get_by_role("link", name="Open the report").get_attribute("href") == report
         assert json.loads(installed.run("status", "--json", **settings))["release"] is None
-        page.get_by_test_id("hitl-option-Approve").click()
-        assert "failed" not in {task.state for task in airflow.follow(run)}
+        # A click ends before its request does, and `follow` stops at a task that still waits.
+        with page.expect_response(lambda response: response.request.method == "PATCH") as answer:
+            page.get_by_test_id("hitl-option-Approve").click()
+        assert answer.value.ok
+        assert {task.task: task.state for task in airflow.follow(run)}["promote"] == "success"
         status = json.loads(installed.run("status", "--json", **settings))
         assert (status["version"], status["alias_agrees"]) == (1, True)
         page.goto(re.search(r"MLflow +(http\S+)", said)[1])
