@@ -11,8 +11,8 @@ from copydetect.evaluation import Evaluation
 class Performance:
     """How one release did. `reviews` tells for each reviewed pair whether the release agrees with the reviewer.
 
-    By the kind of query, `caught` tells for each reused one whether it was flagged with its source, and `cleared` for
-    each honest one whether it was left unflagged. Both are empty until the candidate has passed on the test sets.
+    By the kind of query, `caught` has for each reused one the score at which its source was flagged, or 0. `cleared`
+    tells for each honest one whether it was left unflagged. Both are empty until the candidate passes on the test sets.
     """
 
     release: str
@@ -21,7 +21,7 @@ class Performance:
     evaluation: Evaluation
     reviews: tuple[bool, ...] = ()
     profile: str = ""
-    caught: dict[str, list[bool]] = field(default_factory=dict)
+    caught: dict[str, list[float]] = field(default_factory=dict)
     cleared: dict[str, list[bool]] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:

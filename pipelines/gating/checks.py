@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 
 from copydetect.evaluation import Evaluation, Finding, paired_bootstrap
 from copydetect.evaluation.bootstrap import FEWEST_QUERIES, Difference, Measure
+from copydetect.evaluation.metrics import flag_threshold
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment
 
@@ -145,14 +146,28 @@ def kinds_of_query(assessment: Assessment, settings: GateSettings) -> Iterator[C
     if not (champion := assessment.champion):
         return
     new = assessment.candidate
-    sides: dict[str, tuple[list[bool], list[bool]]] = {}
-    if new.flag_share >= champion.flag_share:
-        sides |= {f"Reuse caught: {kind}": (own, champion.caught[kind]) for kind, own in new.caught.items()}
-    if new.flag_share <= champion.flag_share:
-        sides |= {f"Honest photos cleared: {kind}": (own, champion.cleared[kind]) for kind, own in new.cleared.items()}
-    confidence = 1 - (1 - settings.confidence) / max(1, len(sides))
-    for name, (ours, theirs) in sides.items():
-        yield _sign_test(name, ours, theirs, confidence, settings.tolerance)
+    caught = new.caught if new.flag_share >= champion.flag_share else {}
+    cleared = new.cleared if new.flag_share <= champion.flag_share else {}
+    confidence = 1 - (1 - settings.confidence) / max(1, len(caught) + len(cleared))
+    bar = _bar(new.evaluation, champion.evaluation, settings)
+    for kind, scores in caught.items():
+        ours, theirs = [score > 0 for score in scores], [score > bar for score in champion.caught[kind]]
+        check = _sign_test(f"Reuse caught: {kind}", ours, theirs, confidence, settings.tolerance)
+        if any(0 < score <= bar for score in champion.caught[kind]):
+            check = replace(check, against=f"{check.against} above {bar:.3f}, as it flags too many honest photos")
+        yield check
+    for kind, ours in cleared.items():
+        yield _sign_test(f"Honest photos cleared: {kind}", ours, champion.cleared[kind], confidence, settings.tolerance)
+
+
+def _bar(candidate: Evaluation, champion: Evaluation, settings: GateSettings) -> float:
+    """A champion that flags too many honest photos owes some of its catch to that, and no mend could match it.
+
+    So against a more careful candidate, its catch counts only above the score that would have kept the first round's
+    flags to the ceiling, or to the candidate's if those are more.
+    """
+    rate = max(settings.max_honest_flagged, candidate.figures().accused)
+    return flag_threshold(champion.pool.best[champion.pool.honest], rate) if champion.figures().accused > rate else 0
 
 
 def latency(assessment: Assessment, settings: GateSettings) -> Iterator[Check]:

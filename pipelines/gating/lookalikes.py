@@ -14,7 +14,6 @@ import numpy as np
 from PIL import Image
 
 from copydetect.evaluation import Benchmark, Evaluation, Query
-from copydetect.evaluation.metrics import flag_threshold
 from copydetect.evaluation.run import evaluate
 from copydetect.photos import Claim
 from copydetect.release import Release
@@ -35,25 +34,8 @@ def with_lookalikes(
         drawn = draw(dataset.corpus("test"), sizes.lookalikes, Path(folder))
         benchmark = with_distractors(drawn, dataset, sizes.distractors)
         new, old = (evaluate(side, benchmark, threads=settings.detection.threads) for side in (candidate, champion))
-    return with_answers(assessment, new, old, settings.gate.max_honest_flagged)
-
-
-def with_answers(assessment: Assessment, new: Evaluation, old: Evaluation, ceiling: float) -> Assessment:
-    """A champion that flags too many honest photos owes some of its catch to that, and no mend could match it.
-
-    So against a more careful candidate, its catch counts only above the score that would have kept the first round's
-    flags to the ceiling, or to the candidate's if those are more.
-    """
     assert assessment.champion
-    first, bar, notes = assessment.champion.evaluation, 0.0, assessment.notes
-    if first.figures().accused > (rate := max(ceiling, assessment.candidate.evaluation.figures().accused)):
-        bar = flag_threshold(first.pool.best[first.pool.honest], rate)
-        notes += (
-            f"The champion flags too many honest photos. Its drawn reuse counts as caught only above a score of "
-            f"{bar:.3f}, at which it would flag {rate:.1%} of them.",
-        )
-    candidate, champion = _scored(assessment.candidate, new), _scored(assessment.champion, old, bar)
-    return replace(assessment, candidate=candidate, champion=champion, notes=notes)
+    return replace(assessment, candidate=scored(assessment.candidate, new), champion=scored(assessment.champion, old))
 
 
 def draw(corpus: Corpus, count: int, folder: Path) -> Benchmark:
@@ -89,13 +71,13 @@ def _samples(corpus: Corpus, count: int) -> Iterator[tuple[str, Sample]]:
             yield from ((track, sample) for sample in family(studio, example))
 
 
-def _scored(performance: Performance, evaluation: Evaluation, bar: float = 0.0) -> Performance:
-    caught: dict[str, list[bool]] = {}
+def scored(performance: Performance, evaluation: Evaluation) -> Performance:
+    caught: dict[str, list[float]] = {}
     cleared: dict[str, list[bool]] = {}
     for outcome in evaluation.outcomes:
         flagged = [prediction for prediction in outcome.predictions if prediction.flagged]
         if outcome.sources:
-            caught.setdefault(outcome.track, []).append(any(one.right and one.score > bar for one in flagged))
+            caught.setdefault(outcome.track, []).append(max((one.score for one in flagged if one.right), default=0))
         else:
             cleared.setdefault(outcome.track, []).append(not flagged)
     return replace(performance, caught=caught, cleared=cleared)

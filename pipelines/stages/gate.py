@@ -20,6 +20,7 @@ from pipelines.reindexing import Progress, reindex, spare
 from pipelines.tracking.runs import Run
 
 GATE = "gate"
+_REPLAYED = "edited recent photos, in the whole archive"
 
 
 def gate(run: Run, evaluation: Artifact) -> GateDecision:
@@ -62,7 +63,7 @@ def _replayed(
     live.archive.datasets.record(f"{REPORT}{run.id}", outside)
     assert assessment.champion
     new, old = (
-        replace(side, caught=side.caught | {"edited recent photos, in the whole archive": caught(detector, records)})
+        replace(side, caught=side.caught | {_REPLAYED: list(map(float, caught(detector, records)))})
         for side, detector in ((assessment.candidate, trial), (assessment.champion, live))
     )
     recall = index_recall(trial)

@@ -8,8 +8,8 @@ from copydetect.evaluation import Evaluation, Prediction
 from copydetect.evaluation import Outcome as Answer
 from copydetect.settings.lifecycle import GateSettings
 from pipelines.gating.assessment import Assessment, Performance
-from pipelines.gating.checks import GateOutcome, decide, overall
-from pipelines.gating.lookalikes import with_answers
+from pipelines.gating.checks import GateOutcome, decide, kinds_of_query, overall
+from pipelines.gating.lookalikes import scored
 from pipelines.gating.report import summarise
 
 SETTINGS = GateSettings()
@@ -255,6 +255,15 @@ def test_only_what_a_champion_catches_by_flagging_too_many_may_be_lost(
     new = performance("new", first(180), range(candidate_accuses))
     old = performance("old", first(150), range(champion_accuses))
     shots = [0.55] * 20 + [0.8] * 20  # the accused honest photos score 0.6
-    judged = with_answers(Assessment(new, old), second_shots(shots, threshold), second_shots(shots, 0.5), 0.02)
-    assert ("Reuse caught: second shots" in verdict(judged.candidate, judged.champion)[1]) == stopped
-    assert bool(judged.notes) == (champion_accuses == 12 and candidate_accuses == 2)
+    sides = scored(new, second_shots(shots, threshold)), scored(old, second_shots(shots, 0.5))
+    assert ("Reuse caught: second shots" in verdict(*sides)[1]) == stopped
+    [check] = kinds_of_query(Assessment(*sides), SETTINGS)
+    assert ("above 0.600" in check.against) == (champion_accuses == 12 and candidate_accuses == 2)
+
+
+def test_a_gate_run_again_with_a_higher_ceiling_counts_all_of_the_champions_catch():
+    shots = [0.55] * 20 + [0.8] * 20
+    new = scored(performance("new", first(180), range(2)), second_shots(shots, 0.6))
+    old = scored(performance("old", first(150), range(12)), second_shots(shots, 0.5))
+    outcomes = [decide(Assessment(new, old), GateSettings(max_honest_flagged=most))[0] for most in (0.02, 0.1)]
+    assert outcomes == [GateOutcome.PASSED, GateOutcome.REJECTED]
