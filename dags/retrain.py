@@ -41,7 +41,7 @@ def snapshot() -> DatasetVersion:
     from pipelines.stages.snapshot import choose
 
     call(lambda workspace: check(workspace, request()))
-    return call_in_run(choose, request())
+    return call_in_run(choose, request(), report_progress)
 
 
 @task
@@ -76,7 +76,7 @@ def train(photos: DatasetVersion) -> Artifact:
 def fit_mde(photos: DatasetVersion, encoder: Artifact) -> Artifact:
     from pipelines.stages.fit_mde import fit_mde
 
-    return call_in_run(fit_mde, photos, encoder, request())
+    return call_in_run(fit_mde, photos, encoder, request(), report_progress)
 
 
 @task(queue=GPU)

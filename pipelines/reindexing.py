@@ -1,20 +1,19 @@
 """Embedding and indexing the archive for a release that isn't live yet. It takes no lock that a rollback needs."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from copydetect.archive import Archive
 from copydetect.detector import Detector
 from copydetect.detector.upkeep import WAITING
+from pipelines.progress import Progress, silent
 
 if TYPE_CHECKING:
     from copydetect.release import Release
 
-Progress = Callable[[str], object]
 _PHOTOS_A_REPORT, _MOST_REPORTS = 1000, 100
 
 
-def reindex(detector: Detector, release: "Release", progress: Progress = lambda line: None) -> None:
+def reindex(detector: Detector, release: "Release", progress: Progress = silent) -> None:
     """What is done stays done if it is interrupted."""
     archive, encoder = detector.archive, release.encoder_id
     due, done = archive.vectors.count_lacking(encoder, archive.changes.head(encoder).embedded_to or 0), 0

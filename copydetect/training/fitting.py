@@ -3,7 +3,7 @@
 import shutil
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from more_itertools import flatten
+from more_itertools import flatten, side_effect
 from torch import nn
 
 from copydetect import layout
@@ -68,6 +68,7 @@ def fit_mde(
     estimator: str = "magsac",
     matcher_weights: Path | None = None,
     threads: int | None = None,
+    advance: Callable[[object], object] = lambda examined: None,
 ) -> FitReport:
     """`scenes` lends its same-scene and reviewed pairs, which are too rare to take from `fit` alone.
 
@@ -94,12 +95,12 @@ def fit_mde(
 
     samples = draw_trial(fit, queries, 1, _FAMILIES)
     with open_trial(loaded, samples, threads) as trial, closing(Workers(threads)) as workers:
-        for cases, glances in workers.map(examined, trial):
+        for cases, glances in side_effect(advance, workers.map(examined, trial)):
             drawn += cases
             candidates += glances
         if not keeps_screen:
             start = replace(start, screen=new_screen(candidates))
-        labelled = list(flatten(workers.map(compared, labelled_pairs(scenes, sys.maxsize))))
+        labelled = list(flatten(side_effect(advance, workers.map(compared, labelled_pairs(scenes, sys.maxsize)))))
     verifier, report = refit(start, drawn, labelled, flag_share)
     if familiar := fit_familiar(loaded, fit):
         otherwise = Otherwise(familiar, taught_labels(start, labelled, flag_share), start.mde.usual.calibration)

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from more_itertools import consume, side_effect
+
 from copydetect.archive import Archive, Candidate, Decision, Record, sampling
 from copydetect.decision import Verdict
 from copydetect.detector import Detector, Retrieved
 from copydetect.photos import Entry
 from pipelines.datasets.dataset import Item, Label, LabelledPair
+from pipelines.progress import Progress, counter
 
 _CLOSE = 0.15  # a margin over the baseline that few look-alikes reach
 _IGNORED = 1_000  # one picture of the ignore list may clear pairs without end
@@ -62,23 +65,31 @@ def listed(same_scene: Iterable[tuple[Path, Path]]) -> Iterator[LabelledPair]:
             yield LabelledPair(a, b, Label.SAME_SCENE)
 
 
-def matched_in_archive(detector: Detector, new: Sequence[Item], folder: Path) -> Iterator[LabelledPair]:
+def matched_in_archive(
+    detector: Detector, new: Sequence[Item], folder: Path, progress: Progress
+) -> Iterator[LabelledPair]:
     """The champion's matches for records that were added without a check."""
     unchecked = sampling.unchecked(detector.archive.database, {item.digest for item in new})
-    yield from _matched(detector, [item for item in new if item.digest in unchecked], folder)
+    yield from _matched(detector, [item for item in new if item.digest in unchecked], folder, progress)
 
 
 def matched_in_folder(
-    detector: Detector, known: Sequence[Item], new: Sequence[Item], folder: Path, threads: int | None
+    detector: Detector,
+    known: Sequence[Item],
+    new: Sequence[Item],
+    folder: Path,
+    threads: int | None,
+    progress: Progress,
 ) -> Iterator[LabelledPair]:
     """The champion's matches for the photos that no earlier version has searched."""
     with Detector.temporary(detector.release, threads=threads) as scratch:
-        for _ in scratch.add(_entries(known, folder)):
-            pass
-        yield from _matched(scratch, new, folder, add=True)
+        consume(side_effect(counter(progress, "earlier photos read"), scratch.add(_entries(known, folder))))
+        yield from _matched(scratch, new, folder, progress, add=True)
 
 
-def _matched(detector: Detector, items: Sequence[Item], folder: Path, add: bool = False) -> Iterator[LabelledPair]:
+def _matched(
+    detector: Detector, items: Sequence[Item], folder: Path, progress: Progress, add: bool = False
+) -> Iterator[LabelledPair]:
     """Only close neighbours are judged, each pair once: a copy that the embedding can't see does little harm."""
     seen: set[frozenset[str]] = set()
 
@@ -88,7 +99,8 @@ def _matched(detector: Detector, items: Sequence[Item], folder: Path, add: bool 
         seen.update(close)
         return list(close.values())
 
-    for entry, matches in detector.judge_chosen(_entries(items, folder), close_ones, add=add):
+    advance = counter(progress, "new photos searched for repeats", len({item.digest for item in items}))
+    for entry, matches in side_effect(advance, detector.judge_chosen(_entries(items, folder), close_ones, add=add)):
         flagged = (match for match in matches if match.judgement.verdict.flagged)
         yield from (LabelledPair(match.reference.digest, entry.id, Label.MATCHED) for match in flagged)
 

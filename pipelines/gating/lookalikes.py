@@ -25,15 +25,24 @@ from pipelines.datasets.dataset import Dataset
 from pipelines.gating.assessment import Assessment, Performance
 from pipelines.gating.distractors import with_distractors
 from pipelines.presets import Sizes
+from pipelines.progress import Progress, counter
 
 
 def with_lookalikes(
-    assessment: Assessment, candidate: Release, champion: Release, dataset: Dataset, sizes: Sizes, settings: Settings
+    assessment: Assessment,
+    candidate: Release,
+    champion: Release,
+    dataset: Dataset,
+    sizes: Sizes,
+    settings: Settings,
+    progress: Progress,
 ) -> Assessment:
     with tempfile.TemporaryDirectory(prefix="copydetect-") as folder:
         drawn = draw(dataset.corpus("test"), sizes.lookalikes, Path(folder))
         benchmark = with_distractors(drawn, dataset, sizes.distractors)
-        new, old = (evaluate(side, benchmark, threads=settings.detection.threads) for side in (candidate, champion))
+        photos, threads = len(benchmark.references) + len(benchmark.queries), settings.detection.threads
+        advance = counter(progress, "photos read in the second round", 2 * photos)
+        new, old = (evaluate(side, benchmark, threads=threads, progress=advance) for side in (candidate, champion))
     assert assessment.champion
     return replace(assessment, candidate=scored(assessment.candidate, new), champion=scored(assessment.champion, old))
 

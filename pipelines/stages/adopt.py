@@ -4,7 +4,8 @@ from copydetect.detector import Detector
 from copydetect.detector.loading import load_release
 from copydetect.release import STARTER
 from copydetect.settings import Workspace
-from pipelines.reindexing import Progress, reindex
+from pipelines.progress import Progress
+from pipelines.reindexing import reindex
 
 
 def adopt(workspace: Workspace, progress: Progress) -> list[str]:

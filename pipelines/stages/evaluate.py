@@ -1,6 +1,5 @@
 """Stage 6: put the candidate and the champion through the one detector, on the same test sets."""
 
-import itertools
 from pathlib import Path
 
 from copydetect.detector import Detector
@@ -17,17 +16,16 @@ from pipelines.gating.distractors import with_distractors
 from pipelines.gating.embedded import EmbeddingOnce
 from pipelines.gating.lookalikes import with_lookalikes
 from pipelines.presets import SIZES, Sizes
+from pipelines.progress import Progress, counter, silent
 from pipelines.references import Artifact, DatasetVersion, Request
-from pipelines.reindexing import Progress
 from pipelines.tracking import code
 from pipelines.tracking.runs import Run, fingerprint
 
 EVALUATION = "evaluation"
-_PHOTOS_A_REPORT = 100
 
 
 def evaluate(
-    run: Run, version: DatasetVersion, candidate: Artifact, request: Request, progress: Progress = lambda line: None
+    run: Run, version: DatasetVersion, candidate: Artifact, request: Request, progress: Progress = silent
 ) -> Artifact:
     dataset, sizes = Registry(run.workspace).checkout(version.tag), SIZES[request.preset]
     sets = Benchmark.join(read_benchmark(dataset.folder / name) for name in TEST_SETS.values())
@@ -45,8 +43,7 @@ def evaluate(
             references=len(benchmark.references),
         )
         if champion and decide(assessment, settings.gate)[0] == GateOutcome.PASSED:
-            progress("paperwork, printed goods and second shots")
-            assessment = with_lookalikes(assessment, release, champion, dataset, sizes, settings)
+            assessment = with_lookalikes(assessment, release, champion, dataset, sizes, settings, progress)
         assessment.save(folder)
         _draw_and_log(run, assessment, benchmark, folder)
         run.tracking.discard(run.id, EVALUATION)  # an earlier attempt's
@@ -60,13 +57,8 @@ def evaluate(
 def _performance(
     run: Run, release: Release, dataset: Dataset, benchmark: Benchmark, sizes: Sizes, progress: Progress
 ) -> Performance:
-    detection, done = run.workspace.settings.detection, itertools.count(1)
-
-    def advance(_: int) -> None:
-        if not (count := next(done)) % _PHOTOS_A_REPORT:
-            progress(
-                f"release {release.id}: {count:,} of {len(benchmark.references) + len(benchmark.queries):,} photos"
-            )
+    detection = run.workspace.settings.detection
+    advance = counter(progress, f"photos read by {release.id}", len(benchmark.references) + len(benchmark.queries))
 
     def measure(folder: Path) -> str:
         evaluation = evaluate_release(

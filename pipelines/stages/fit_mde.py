@@ -15,6 +15,7 @@ from copydetect.training.recipe import PRESETS
 from pipelines.datasets.dataset import LEARNT_FROM
 from pipelines.datasets.registry import Registry
 from pipelines.presets import listed_pairs
+from pipelines.progress import Progress, counter, silent
 from pipelines.references import Artifact, DatasetVersion, Request
 from pipelines.tracking import code
 from pipelines.tracking.runs import Run, fingerprint
@@ -23,7 +24,9 @@ RELEASE = "release"
 _FIRST_PROFILE, _FIRST_FLAG_SHARE = "default", 0.005
 
 
-def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Request) -> Artifact:
+def fit_mde(
+    run: Run, version: DatasetVersion, encoder: Artifact, request: Request, progress: Progress = silent
+) -> Artifact:
     dataset, weights = Registry(run.workspace).checkout(version.tag), run.tracking.fetch(encoder)
     with Archive.open(run.workspace) as archive:
         live = archive.releases.live()
@@ -53,6 +56,7 @@ def fit_mde(run: Run, version: DatasetVersion, encoder: Artifact, request: Reque
             champion=champion.folder if champion else None,
             tuned_from=run.tag("tuned_from"),
             threads=detection.threads,
+            advance=counter(progress, "drawn queries and labelled pairs examined"),
             **detection.release_options,
         )
         run.log(metrics=report.metrics, tags={"fitting_notes": "\n".join(report.notes)})

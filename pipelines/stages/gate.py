@@ -15,8 +15,9 @@ from pipelines.gating.assessment import Assessment
 from pipelines.gating.checks import GateOutcome, decide
 from pipelines.gating.replay import caught, changes, index_recall, recent
 from pipelines.presets import SIZES
+from pipelines.progress import Progress, silent
 from pipelines.references import Artifact, GateDecision, Request
-from pipelines.reindexing import Progress, reindex, spare
+from pipelines.reindexing import reindex, spare
 from pipelines.tracking.runs import Run
 
 GATE = "gate"
@@ -30,7 +31,7 @@ def gate(run: Run, evaluation: Artifact) -> GateDecision:
 
 
 def replay(
-    run: Run, candidate: Artifact, evaluation: Artifact, request: Request, progress: Progress = lambda line: None
+    run: Run, candidate: Artifact, evaluation: Artifact, request: Request, progress: Progress = silent
 ) -> GateDecision:
     """The gate's last word, once the candidate has its own index of the archive and has judged the recent claims."""
     from pipelines.gating.lookalikes import with_lookalikes  # it loads torch, which `gate` has no need of
@@ -42,7 +43,7 @@ def replay(
         assessment = Assessment.load(folder)
         if assessment.champion and not assessment.candidate.caught:  # the gate was run again, with other settings
             dataset = Registry(run.workspace).checkout(assessment.dataset)
-            assessment = with_lookalikes(assessment, release, live.release, dataset, sizes, settings)
+            assessment = with_lookalikes(assessment, release, live.release, dataset, sizes, settings, progress)
         spare(live.archive, release.encoder_id)
         if assessment.champion and (records := recent(live.archive, sizes.replay)):
             with Detector.open(run.workspace, release) as trial:

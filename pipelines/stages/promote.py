@@ -6,8 +6,9 @@ from copydetect.detector import Detector, Superseded
 from copydetect.detector.loading import load_release
 from copydetect.detector.upkeep import WAITING
 from copydetect.settings import Workspace
+from pipelines.progress import Progress, silent
 from pipelines.references import ModelVersion
-from pipelines.reindexing import Progress, reindex, spare
+from pipelines.reindexing import reindex, spare
 from pipelines.tracking.champion import make_live, registered_live
 from pipelines.tracking.models import Models
 from pipelines.tracking.runs import Tracking, naming_mlflow
@@ -17,7 +18,7 @@ def promote(
     workspace: Workspace,
     number: int,
     replaces: str | None = None,
-    progress: Progress = lambda line: None,
+    progress: Progress = silent,
     step: Callable[[str], None] | None = None,
 ) -> ModelVersion:
     """`replaces` is the release that the gate compared this version with, or "" for none. Any other stays live."""

@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
+from more_itertools import side_effect
+
 from copydetect.archive import Archive
 from copydetect.detector import Detector
 from copydetect.errors import CopydetectError
@@ -27,6 +29,7 @@ from pipelines.datasets.dataset import (
 )
 from pipelines.datasets.registry import Registry, family
 from pipelines.datasets.sources import Source
+from pipelines.progress import Progress, counter, silent
 from pipelines.references import DatasetVersion, Request
 from pipelines.request import require_sense
 from pipelines.tracking.champion import follow_alias
@@ -37,7 +40,7 @@ _SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".gif"
 _BATCH = 256
 
 
-def choose(run: Run, request: Request) -> DatasetVersion:
+def choose(run: Run, request: Request, progress: Progress = silent) -> DatasetVersion:
     """The data that a retraining asks for. The champion comes first, since its matches group the photos."""
     require_sense(request)
     follow_alias(run.workspace)
@@ -47,7 +50,7 @@ def choose(run: Run, request: Request) -> DatasetVersion:
     if request.dataset:
         version = pinned(run.workspace, request.dataset)
     else:
-        version = snapshot(run.workspace, Path(request.photos) if request.photos else None)
+        version = snapshot(run.workspace, Path(request.photos) if request.photos else None, progress)
     if request.dataset or request.photos:
         with Archive.open(run.workspace) as archive:
             live = archive.releases.live()
@@ -56,22 +59,23 @@ def choose(run: Run, request: Request) -> DatasetVersion:
     return version
 
 
-def snapshot(workspace: Workspace, folder: Path | None = None) -> DatasetVersion:
+def snapshot(workspace: Workspace, folder: Path | None = None, progress: Progress = silent) -> DatasetVersion:
     """Version a folder's photos or, by default, a sample of the archive's. Unchanged data makes no new version."""
     registry = Registry(workspace)
     with Detector.open(workspace) as detector, detector.archive.lock("datasets"), registry.draft() as draft:
         archive = detector.archive
         earlier = registry.checkout(tags[-1]) if (tags := registry.tags()) else None
+        copied = counter(progress, "photos copied")
         if folder:
             folder = workspace.root / folder
             with list_photos([folder]) as listing:
-                items = _copy(sources.from_listing(listing, folder), draft, earlier, archive)
+                items = _copy(side_effect(copied, sources.from_listing(listing, folder)), draft, earlier, archive)
                 listed = list(pairs.listed(listing.same_scene))
             cut_from = []
         else:
             most = workspace.settings.lifecycle.dataset_photos
             sample = sources.from_archive(archive, most, pairs.labelled_records(archive))
-            items, listed = _copy(sample, draft, earlier, archive), []
+            items, listed = _copy(side_effect(copied, sample), draft, earlier, archive), []
             cut_from = sources.copy_ignore_list(archive, draft / IGNORED)
         if not items:
             raise CopydetectError(
@@ -80,7 +84,7 @@ def snapshot(workspace: Workspace, folder: Path | None = None) -> DatasetVersion
                 else "The archive is empty: `copydetect add` some photos, or name a folder of photos to train on."
             )
         matched = _matches(
-            detector, items, draft, earlier, workspace.settings.detection.threads, in_archive=folder is None
+            detector, items, draft, earlier, workspace.settings.detection.threads, progress, in_archive=folder is None
         )
         known = pairs.merged(items, pairs.stored(archive), pairs.unreviewed(archive, items), listed, matched)
         items, ledger = splits.assign(items, known, _earlier_splits(earlier, items, archive))
@@ -159,6 +163,7 @@ def _matches(
     draft: Path,
     earlier: Dataset | None,
     threads: int | None,
+    progress: Progress,
     *,
     in_archive: bool,
 ) -> Iterable[LabelledPair]:
@@ -170,10 +175,10 @@ def _matches(
     if not new or not detector.archive.releases.live():
         return
     if in_archive:
-        yield from pairs.matched_in_archive(detector, new, draft)
+        yield from pairs.matched_in_archive(detector, new, draft, progress)
     else:
         known = [item for item in items if not item.aside and item.digest in searched]
-        yield from pairs.matched_in_folder(detector, known, new, draft, threads)
+        yield from pairs.matched_in_folder(detector, known, new, draft, threads, progress)
 
 
 def _earlier_splits(earlier: Dataset | None, items: Sequence[Item], archive: Archive) -> dict[str, str]:

@@ -9,13 +9,14 @@ from copydetect.detector.loading import load_release
 from copydetect.errors import CopydetectError
 from copydetect.settings import Workspace
 from copydetect.storage import Unavailable
+from pipelines.progress import Progress, silent
 from pipelines.references import ModelVersion
-from pipelines.reindexing import Progress, reindex
+from pipelines.reindexing import reindex
 from pipelines.tracking.models import ALIAS, Models
 from pipelines.tracking.runs import Tracking, naming_mlflow, open_run
 
 
-def follow_alias(workspace: Workspace, progress: Progress = lambda line: None) -> ModelVersion | None:
+def follow_alias(workspace: Workspace, progress: Progress = silent) -> ModelVersion | None:
     """Make live what the alias names, unless it is the alias that has to follow. None if there is no release yet."""
     with naming_mlflow(workspace), Detector.open(workspace) as detector:
         models, indexed = Models(Tracking(workspace)), None

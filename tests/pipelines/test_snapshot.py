@@ -50,6 +50,13 @@ def test_unchanged_photos_make_no_new_version_and_a_new_one_stores_only_what_is_
     assert Registry(bare).checkout(one.tag).splits.items() < Registry(bare).checkout(two.tag).splits.items()
 
 
+def test_a_snapshot_counts_the_photos_that_it_copies_and_searches(workspace, folder, monkeypatch):
+    monkeypatch.setattr("pipelines.progress._A_LINE", 3)
+    snapshot(workspace, folder, (lines := []).append)
+    searched = "new photos searched for repeats"
+    assert lines == ["photos copied: 3", "photos copied: 6", f"{searched}: 3 of 6", f"{searched}: 6 of 6"]
+
+
 def test_an_unlabelled_copy_joins_its_sources_group(workspace, folder, cropped):
     shutil.copy(cropped, folder)
     dataset = Registry(workspace).checkout(snapshot(workspace, folder).tag)
