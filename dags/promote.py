@@ -28,7 +28,9 @@ def promote() -> None:
     @task(queue=GPU)
     def make_live() -> ModelVersion:
         from pipelines.stages.promote import promote
+        from pipelines.tracking.runs import wait_out_outages
 
+        wait_out_outages()
         return call(promote, version(), None, report_progress)
 
     @task

@@ -8,7 +8,18 @@ from typing import Any
 
 from airflow.sdk import Param, dag, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
-from stage import GPU, OUTCOME, RETRAINING_DUE, RETRIES, Approval, GateReport, call, call_in_run, report_progress
+from stage import (
+    GPU,
+    OUTCOME,
+    RETRAINING_DUE,
+    RETRIES,
+    Approval,
+    GateReport,
+    call,
+    call_in_run,
+    report_progress,
+    run_name,
+)
 
 from copydetect.settings import Workspace
 from pipelines.references import Artifact, DatasetVersion, GateDecision, ModelVersion, Request
@@ -18,10 +29,11 @@ SHARDS = Workspace.open().settings.lifecycle.shards
 
 
 def request() -> Request:
-    """The form's values or, in a run that `monitor` called for, those that it chose."""
+    """The form's values or, in a run that `monitor` called for, those that it chose. Training includes a refit."""
     context = get_current_context()
     form = dict(context["params"])
-    for event in sorted(context["triggering_asset_events"].get(RETRAINING_DUE, []), key=lambda event: event.timestamp):
+    events = context["triggering_asset_events"].get(RETRAINING_DUE, [])
+    for event in sorted(events, key=lambda event: (event.extra.get("steps") is None, event.timestamp)):
         form |= event.extra
     return read_request(form)
 
@@ -127,8 +139,17 @@ def register(dataset: DatasetVersion, candidate: Artifact, decision: GateDecisio
 @task(queue=GPU)
 def promote(version: ModelVersion, decision: GateDecision) -> ModelVersion:
     from pipelines.stages.promote import promote
+    from pipelines.tracking.runs import wait_out_outages
 
+    wait_out_outages()
     return call(promote, version.number, decision.champion, report_progress)
+
+
+@task(trigger_rule="one_failed")
+def tell_mlflow_of_failure() -> None:
+    from pipelines.tracking.runs import fail_killed_tasks
+
+    call(fail_killed_tasks, run_name())
 
 
 @dag(
@@ -158,6 +179,7 @@ def retrain() -> None:
         body="{% set gate = ti.xcom_pull(task_ids='gate') %}{{ gate.summary }}\n\n[Open the report]({{ gate.report }})",
     )
     version >> approve >> promote(version, decision)
+    version >> tell_mlflow_of_failure()
 
 
 retrain()

@@ -38,8 +38,13 @@ def call_in_run(stage: Callable[..., T], *references: Any) -> T:
     names = {"title": f"{task.dag_id} {began:%Y-%m-%d %H:%M}", "task": task.task_id}
     if task.map_index is not None and task.map_index >= 0:
         names["task"] += f".{task.map_index}"
-    with _reported(), open_run(Workspace.open(), f"{task.dag_id} {task.run_id}", **names) as run:
+    with _reported(), open_run(Workspace.open(), run_name(), **names) as run:
         return _summed_up(stage(run, *references))
+
+
+def run_name() -> str:
+    task = get_current_context()["ti"]
+    return f"{task.dag_id} {task.run_id}"
 
 
 def report_progress(line: str) -> None:

@@ -188,7 +188,8 @@ services:
   worker:
     <<: *worker
     hostname: worker
-    command: [airflow, celery, worker, --queues=default, --concurrency=2]
+    # A slot more than SHARDS, so that a rollback never waits for the building of an index.
+    command: [airflow, celery, worker, --queues=default, --concurrency=3]
     volumes: [worker:/data]
 
   # One of the next two serves the gpu queue: COMPOSE_PROFILES in .env says which.

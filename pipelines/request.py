@@ -23,7 +23,7 @@ FORM: dict[str, dict[str, Any]] = {
         "type": "string",
         "enum": list(SIZES),
         "title": "Preset",
-        "description": "quick takes minutes, cpu an hour, paper a GPU. smoke only tries the machinery.",
+        "description": "quick takes minutes, cpu an hour or two, paper a GPU. smoke only tries the machinery.",
     },
     "start": {
         "type": "string",

@@ -197,11 +197,13 @@ def test_from_a_git_address_a_person_presses_trigger_approves_and_the_candidate_
         log_in(page, url, user, password)
         _, run = press_trigger(page, url, photos="claims", flag_share="1%")
         assert "must be a number from 0.00001 to 0.5, not '1%'" in refusal(airflow, run)
+        assert {task.task: task.state for task in airflow.tasks(run)}["tell_mlflow_of_failure"] == "success"
         _, run = press_trigger(page, url.replace("retrain", "promote"), version="0")
         assert "must be a whole number of 1 or more, not '0'" in refusal(airflow, run)
 
         started, run = press_trigger(page, url, "smoke", photos="claims", start=str(STARTER))
         assert any(task.state == WAITING for task in airflow.follow(run))
+        assert airflow.waits_for_a_person("retrain") and not airflow.waits_for_a_person("promote")
 
         page.goto(f"{started}/tasks/gate/details")
         report = page.get_by_role("link", name="Gate report").get_attribute("href")

@@ -13,7 +13,7 @@ from copydetect.archive.database import Database, Transaction
 from copydetect.archive.photos import locked, put_photo
 from copydetect.archive.rows import RECORDS, is_id, record_key, record_of, records_by_id, submission_row
 from copydetect.archive.schema import backlog, encoders, files, forgotten, lost, records
-from copydetect.archive.values import Record
+from copydetect.archive.values import CATALOGUE, Record
 from copydetect.attachments import Reading
 from copydetect.embedding import Description
 from copydetect.photos import Entry
@@ -150,8 +150,9 @@ class Records:
         return ([standing_of(row) for row in page] for page in self._database.pages(due, records.c.id))
 
     def recent(self, limit: int, since: datetime | None = None) -> list[Record]:
-        """The last to be added, newest first."""
-        return [record_of(row) for row in self._database.rows(_added(since).order_by(records.c.id.desc()).limit(limit))]
+        """The last to be added but for catalogue pictures, newest first."""
+        latest = _added(since).where(records.c.source != CATALOGUE).order_by(records.c.id.desc())
+        return [record_of(row) for row in self._database.rows(latest.limit(limit))]
 
     def count(self) -> int:
         return self._database.scalar(sa.select(sa.func.count()).select_from(records))

@@ -93,7 +93,9 @@ def fit_mde(
     def compared(pair: tuple[Example, Example, Label]) -> list[TrainingCase]:
         return list(gather_pairs([pair], loaded, start.screen, examiner))
 
-    samples = draw_trial(fit, queries, 1, _FAMILIES)
+    # The threshold keeps the honest queries of earlier refits, so each draws others.
+    seed = 1 + start.mde.calibration.queries - start.mde.usual.calibration.queries
+    samples = draw_trial(fit, queries, seed, _FAMILIES)
     with open_trial(loaded, samples, threads) as trial, closing(Workers(threads)) as workers:
         for cases, glances in side_effect(advance, workers.map(examined, trial)):
             drawn += cases

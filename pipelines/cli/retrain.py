@@ -29,6 +29,8 @@ def retrain(workspace: Workspace, parameters: Mapping[str, Any], export: Path | 
     if export and export.exists() and not (export / layout.RELEASE).exists() and any(export.iterdir()):
         raise CopydetectError(f"{export} holds something other than a release: export to another folder.")
     with connect(workspace) as airflow:
+        if airflow.waits_for_a_person("retrain"):
+            _wait_for_its_turn(airflow)
         run = airflow.trigger("retrain", {name: getattr(request, name) for name in parameters})
         try:
             summaries = _follow(workspace, airflow, run)
@@ -43,6 +45,13 @@ def retrain(workspace: Workspace, parameters: Mapping[str, Any], export: Path | 
         if "promote" not in summaries and not summaries["gate"].startswith("Unchanged"):
             raise CopydetectError("Nothing was exported, since the candidate didn't go live.")
         _export(workspace, export)
+
+
+def _wait_for_its_turn(airflow: AirflowClient) -> None:
+    earlier = "An earlier retraining waits for approval"
+    if airflow.lasts_one_command:
+        raise CopydetectError(f"{earlier}: start `copydetect up`, and approve or reject it in Airflow's UI.")
+    console.note(f"{earlier} at {airflow.url}, and this one starts once that is decided.")
 
 
 def _absolute(request: Request) -> Request:

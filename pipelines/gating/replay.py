@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 
-from copydetect.archive import Archive, Match, Record
+from copydetect.archive import Match, Record
 from copydetect.augment import edit
 from copydetect.decision import Verdict
 from copydetect.detector import Detector, Retrieved
@@ -17,10 +16,6 @@ from pipelines.gating.assessment import ChangedVerdict
 
 PICTURES = 8
 INDEX_QUERIES = 300
-
-
-def recent(archive: Archive, limit: int, since: datetime | None = None) -> list[Record]:
-    return [record for record in archive.records.recent(limit, since) if record.claim.source != "catalogue"]
 
 
 def changes(
@@ -78,7 +73,7 @@ def index_recall(detector: Detector) -> float | None:
     """
     if not detector.archive.shards.of(detector.release.encoder_id):
         return None
-    entries = list(edited(detector, recent(detector.archive, INDEX_QUERIES)))
+    entries = list(edited(detector, detector.archive.records.recent(INDEX_QUERIES)))
     exact, indexed = (
         np.array([_has_source(found) for found in detector.retrieve(entries, exact=exactly, landmarks=False)], bool)
         for exactly in (True, False)

@@ -29,11 +29,11 @@ class TaskState:
 
 
 class AirflowClient:
-    def __init__(self, url: str, user: str, password: str, watch: Callable[[], None] = lambda: None) -> None:
-        """`watch` is called while waiting, and raises if a server has died."""
+    def __init__(self, url: str, user: str, password: str, watch: Callable[[], None] | None = None) -> None:
+        """`watch` is for servers that this command has started. It is called while waiting, and raises if one died."""
         self.url = url.rstrip("/")
         self._login = {"username": user, "password": password}
-        self._watch = watch
+        self.lasts_one_command, self._watch = watch is not None, watch or (lambda: None)
         self._logged_in = False
         self._http = httpx.Client(base_url=self.url, timeout=120, trust_env=urlsplit(url).hostname != HOST)
 
@@ -84,6 +84,11 @@ class AirflowClient:
         if not self.request("GET", path, params={"xcom_key": key, "map_index": task.shard})["total_entries"]:
             return None
         return self.request("GET", f"{path}/{key}", params={"map_index": task.shard})["value"]
+
+    def waits_for_a_person(self, dag: str) -> bool:
+        """Whether any of its runs does."""
+        waiting = self.request("GET", f"/dags/{dag}/dagRuns/~/taskInstances", params={"state": WAITING, "limit": 1})
+        return bool(waiting["task_instances"])
 
     def fail(self, run: str, reason: str) -> None:
         self.request("PATCH", run, json={"state": "failed", "note": reason})

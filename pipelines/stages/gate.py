@@ -13,7 +13,7 @@ from pipelines.datasets.registry import REPORT, Registry
 from pipelines.gating import report
 from pipelines.gating.assessment import Assessment
 from pipelines.gating.checks import GateOutcome, decide
-from pipelines.gating.replay import caught, changes, index_recall, recent
+from pipelines.gating.replay import caught, changes, index_recall
 from pipelines.presets import SIZES
 from pipelines.progress import Progress, silent
 from pipelines.references import Artifact, GateDecision, Request
@@ -45,7 +45,7 @@ def replay(
             dataset = Registry(run.workspace).checkout(assessment.dataset)
             assessment = with_lookalikes(assessment, release, live.release, dataset, sizes, settings, progress)
         spare(live.archive, release.encoder_id)
-        if assessment.champion and (records := recent(live.archive, sizes.replay)):
+        if assessment.champion and (records := live.archive.records.recent(sizes.replay)):
             with Detector.open(run.workspace, release) as trial:
                 reindex(trial, release, progress)
                 assessment = _replayed(run, assessment, live, trial, records, folder)

@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from copydetect.archive import Archive, Decision, MatchFilter, Record
+from copydetect.archive import Archive, Decision, Live, MatchFilter, Record
 from copydetect.detector import Detector
 from copydetect.photos.ids import id_key
 from copydetect.settings import Workspace
@@ -42,13 +42,13 @@ def measure(run: Run, now: datetime | None = None) -> Health:
     with Detector.open(run.workspace) as detector:
         if not (live := detector.archive.releases.live()):
             return Health(False, "There is no release to measure.")
-        archive, last = detector.archive, live.lineage.get(REVIEWS_UNTIL)
+        archive = detector.archive
         found = {
             "flag_rate": _flag_rate(archive, since),
             "agreement": _agreement(archive, since),
             "drift": _drift(archive, live.encoder, since),
             "recall": _recall(detector, since),
-            "new_reviews": archive.reviews.count(datetime.fromisoformat(last) if last else None),
+            "new_reviews": archive.reviews.count(_reviews_had_until(archive, live)),
         }
         figures = {name: value for name, value in found.items() if value is not None}
         called = archive.notes.get(_LAST_CALL)
@@ -78,6 +78,13 @@ def remedy(figures: dict[str, float], settings: MonitorSettings, *, trained_late
     return Health(False, f"{summary}. No retraining is due.")
 
 
+def _reviews_had_until(archive: Archive, live: Live) -> datetime | None:
+    """A release that someone went back to has had all reviews until then, or the same refit would go live again."""
+    if sum(turn.release == live.release for turn in archive.releases.history()) > 1:
+        return live.since
+    return datetime.fromisoformat(until) if (until := live.lineage.get(REVIEWS_UNTIL)) else None
+
+
 def _flag_rate(archive: Archive, since: datetime) -> float | None:
     counts = archive.answers.counts(since)
     photos = sum(counts.values())
@@ -95,13 +102,13 @@ def _agreement(archive: Archive, since: datetime) -> float | None:
 
 def _recall(detector: Detector, since: datetime) -> float | None:
     """The share of freshly edited recent photos that are flagged with their source."""
-    if len(records := replay.recent(detector.archive, _EDITED, since)) < FEWEST:
+    if len(records := detector.archive.records.recent(_EDITED, since)) < FEWEST:
         return None
     return sum(replay.caught(detector, records, seed=since.toordinal())) / len(records)
 
 
 def _drift(archive: Archive, encoder: str, since: datetime) -> float | None:
-    recent = replay.recent(archive, _DRIFT_SAMPLE, since)
+    recent = archive.records.recent(_DRIFT_SAMPLE, since)
     earlier = _earlier(archive, since)
     described = archive.vectors.descriptions(encoder, [record.digest for record in earlier + recent])
 

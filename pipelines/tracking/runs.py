@@ -224,6 +224,16 @@ def open_run(workspace: Workspace, name: str, *, title: str = "", task: str = "m
         _end_task(run, task, "FINISHED")
 
 
+def fail_killed_tasks(workspace: Workspace, name: str) -> None:
+    """A task that was killed, as for want of memory, couldn't say so. One that still runs will overwrite this."""
+    with naming_mlflow(workspace):
+        tracking = Tracking(workspace)
+        for id in tracking.tagged("run.key", fingerprint(name)):
+            for tag, status in tracking.client.get_run(id).data.tags.items():
+                if tag.startswith("task.") and status == "RUNNING":
+                    _end_task(Run(tracking, id), tag.removeprefix("task."), "FAILED")
+
+
 def _end_task(run: Run, task: str, status: str) -> None:
     client = run.tracking.client
     run.log(tags={f"task.{task}": status})

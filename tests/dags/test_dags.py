@@ -49,6 +49,7 @@ def test_the_dags_load_without_the_heavy_libraries_and_only_the_gate_leads_to_pr
             "register": ["default", ["fit_mde", "generate", "replay"]],
             "approve": ["default", ["register"]],
             "promote": ["gpu", ["approve", "gate", "register"]],
+            "tell_mlflow_of_failure": ["default", ["register"]],
         },
     }
 

@@ -29,6 +29,7 @@ def test_a_missing_empty_or_small_folder_is_refused_before_airflow_starts(run, w
         (["retrain", "--photos", ".", "--dataset", "v1"], "give one, or neither"),
         (["retrain", "--dataset", "v7"], "no dataset version 'v7'"),
         (["retrain", "--start", "chmapion"], "is not champion, backbone, a version or a release folder"),
+        (["retrain", "--start", "Champion"], "is not champion, backbone, a version or a release folder"),
         (["retrain", "--start", "backbone", "--steps", "0"], "would stay untrained"),
         (["retrain", "--flag-share", "0.5"], "above gate.max_honest_flagged, 0.02"),
         (["dataset", "purge", "v1"], "no dataset version 'v1'"),

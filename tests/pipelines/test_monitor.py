@@ -79,6 +79,30 @@ def test_drift_is_measured_against_a_bounded_spread_of_earlier_photos(bare, entr
         assert [record.claim.claim for record in monitor._earlier(detector.archive, since)] == ["old0", "old3", "old6"]
 
 
+def test_the_reviews_of_a_refit_that_was_rolled_back_are_not_new_again(workspace, entry, rival):
+    def new_reviews():
+        return archive.reviews.count(monitor._reviews_had_until(archive, archive.releases.live()))
+
+    with Detector.open(workspace) as detector:
+        archive, starter = detector.archive, detector.release
+        list(detector.check([entry("first", 0), entry("again", 0)], add=True))
+        (match,) = archive.matches.all(MatchFilter())
+        archive.reviews.decide(match.id, Decision.REJECTED, "reviewer")
+        assert new_reviews() == 1
+        detector.make_live(rival, lineage={REVIEWS_UNTIL: datetime.now(UTC).isoformat()})
+        detector.make_live(starter)
+        assert new_reviews() == 0
+        archive.reviews.decide(match.id, Decision.CONFIRMED, "reviewer")
+        assert new_reviews() == 1
+
+
+def test_a_fresh_load_of_catalogue_pictures_hides_no_recent_claim(bare, entry, scenes):
+    pictures = [Entry(f"{n}", scenes / f"scene{n}.jpg", Claim(source="catalogue")) for n in (1, 2)]
+    with Detector.open(bare) as detector:
+        list(detector.add([entry("claim", 0), *pictures]))
+        assert [record.claim.claim for record in detector.archive.records.recent(2)] == ["claim"]
+
+
 def test_the_retention_period_forgets_old_claims(configure, scenes):
     workspace = configure("[archive]\nretention_days = 30\n")
     dates = datetime(2020, 1, 1, tzinfo=UTC), datetime.now(UTC)

@@ -14,7 +14,7 @@ from pipelines.servers.client import AirflowClient
 from pipelines.servers.processes import HOST
 from pipelines.stages.register import reject
 from pipelines.tracking.models import NAME, Models
-from pipelines.tracking.runs import open_run, wait_out_outages
+from pipelines.tracking.runs import Tracking, fail_killed_tasks, open_run, wait_out_outages
 
 
 def test_a_run_has_failed_until_its_failed_task_succeeds(bare):
@@ -31,6 +31,18 @@ def test_a_run_has_failed_until_its_failed_task_succeeds(bare):
     with open_run(bare, "retrain", task="train"):
         pass
     assert status() == "FINISHED"
+
+
+def test_a_run_whose_task_was_killed_has_failed_until_that_task_succeeds(bare):
+    tracking = Tracking(bare)
+    fail_killed_tasks(bare, "refused before it began")
+    assert not tracking.client.search_runs([tracking.experiment])
+
+    run = (killed := open_run(bare, "retrain", task="train")).__enter__()
+    fail_killed_tasks(bare, "retrain")
+    assert tracking.client.get_run(run.id).info.status == "FAILED"
+    killed.__exit__(None, None, None)
+    assert tracking.client.get_run(run.id).info.status == "FINISHED"
 
 
 def test_a_rejected_version_says_so(bare):
