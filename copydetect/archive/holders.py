@@ -17,6 +17,7 @@ from copydetect.photos import Claim
 from copydetect.photos.ids import id_key
 
 LATEST = 100  # records of a customer, an order or a product that a check looks at
+_FEW = 20  # files around one picture, likewise: a shop's page of terms lies in every invoice
 
 
 @dataclass(frozen=True)
@@ -76,25 +77,32 @@ def _first_of(file_id: sa.Column[int]) -> sa.ScalarSelect[int]:
     return eligible.order_by(*_earliest_first(holder)).limit(1).scalar_subquery()
 
 
-_WRAPS = parts.c.file_id != parts.c.picture_id
 # A picture may be a file that was sent, or lie within some.
-_FOUND = (
-    sa.select(
-        vectors.c.id, vectors.c.description, _first_of(vectors.c.file_id), _first_of(parts.c.file_id), parts.c.part
-    )
-    .select_from(vectors)
-    .outerjoin(parts, sa.and_(parts.c.picture_id == vectors.c.file_id, _WRAPS))
+_WRAPS = parts.c.file_id != parts.c.picture_id
+_WRAPPERS = sa.select(parts.c.file_id).where(parts.c.picture_id == vectors.c.file_id, _WRAPS)
+_FOUND = sa.select(
+    vectors.c.id,
+    vectors.c.file_id,
+    vectors.c.description,
+    _first_of(vectors.c.file_id).label("plain"),
+    _WRAPPERS.exists().label("wrapped"),
+    _WRAPPERS.offset(_FEW).limit(1).scalar_subquery().is_not(None).label("crowded"),
 )
 _BY_VECTOR = _FOUND.where(vectors.c.id.in_(sa.bindparam("ids", expanding=True)))
 _BY_DIGEST = _FOUND.join(files, files.c.id == vectors.c.file_id).where(
     files.c.digest == sa.bindparam("digest"), vectors.c.encoder == sa.bindparam("encoder")
 )
-_picture = files.alias()
+_AROUND = sa.select(parts.c.picture_id, _first_of(parts.c.file_id).label("record"), parts.c.part).where(_WRAPS)
+_AROUND_EACH = _AROUND.where(parts.c.picture_id.in_(sa.bindparam("ids", expanding=True)))
+# To order them would read them all. Both databases give them about as they came.
+_AROUND_ONE = _AROUND.where(parts.c.picture_id == sa.bindparam("id"), _first_of(parts.c.file_id).is_not(None)).limit(
+    _FEW
+)
+_own_picture = sa.select(files.c.id).where(files.c.digest == sa.bindparam("digest")).correlate(None).scalar_subquery()
+_some = _AROUND.where(parts.c.picture_id == _own_picture).limit(LATEST).subquery()
 _WITHIN = (
-    RECORDS.add_columns(parts.c.part)
-    .join(parts, sa.and_(parts.c.file_id == records.c.file_id, _WRAPS))
-    .join(_picture, _picture.c.id == parts.c.picture_id)
-    .where(_picture.c.digest == sa.bindparam("digest"), _eligible(records))
+    RECORDS.add_columns(_some.c.part)
+    .join(_some, _some.c.record == records.c.id)
     .order_by(*_earliest_first(records))
     .limit(sa.bindparam("limit"))
 )
@@ -144,13 +152,14 @@ class Holders:
             rows = list(connection.execute(_BY_DIGEST, about | {"digest": asker.digest, "encoder": encoder}))
             for some in chunked(vector_ids, PAGE):
                 rows += connection.execute(_BY_VECTOR, about | {"ids": some})
-        found: dict[tuple[int, bool], tuple[Holder, bytes]] = {}
-        for vector, data, plain, wrapper, stored in sorted(rows, key=lambda row: row[3] or 0):
-            if plain:
-                found.setdefault((vector, False), (Holder(plain, vector), data))
-            if wrapper and asker.may_match(part := Part.from_json(stored)):
-                found.setdefault((vector, True), (Holder(wrapper, vector, part), data))
-        return {holder: Description.from_bytes(data) for holder, data in found.values() if data}
+            pictures = {row.file_id: row for row in rows if row.description}
+            around = _around(connection, pictures.values(), about)
+        found = {Holder(row.plain, row.id): row.description for row in pictures.values() if row.plain}
+        for picture, record, stored in sorted(around, key=lambda row: row.record):
+            if picture in pictures and asker.may_match(part := Part.from_json(stored)):
+                row = pictures.pop(picture)
+                found[Holder(record, row.id, part)] = row.description
+        return {holder: Description.from_bytes(data) for holder, data in found.items()}
 
     def sharing(self, name: str, encoder: str, asker: Asker) -> set[int]:
         """The vectors of the eligible ones among the `LATEST` records with the asker's order, customer or product."""
@@ -177,9 +186,21 @@ class Holders:
         """The earliest eligible records of one picture."""
         about = _about(asker) | {"digest": digest, "limit": limit}
         found = [record_of(row) for row in self._database.rows(_SEVERAL, about)]
-        within = [(row, Part.from_json(row.part)) for row in self._database.rows(_WITHIN, about)]
-        found += [record_of(row).showing(part) for row, part in within if asker.may_match(part)]
+        for first in self._database.rows(_WITHIN, about):
+            if asker.may_match(part := Part.from_json(first.part)):
+                senders = self._database.rows(_SEVERAL, about | {"digest": record_of(first).file})
+                found += [record_of(row).showing(part) for row in senders]
         return sorted(found, key=lambda record: record.precedence)[:limit]
+
+
+def _around(connection: sa.Connection, pictures: Collection[sa.Row], about: dict[str, Any]) -> list[sa.Row]:
+    """For files that have one of these pictures as a page or a frame, the first eligible record."""
+    rows: list[sa.Row] = []
+    for some in chunked((one.file_id for one in pictures if one.wrapped and not one.crowded), PAGE):
+        rows += connection.execute(_AROUND_EACH, about | {"ids": some}).all()
+    for id in (one.file_id for one in pictures if one.crowded):
+        rows += connection.execute(_AROUND_ONE, about | {"id": id}).all()
+    return [row for row in rows if row.record]
 
 
 def _about(asker: Asker) -> dict[str, Any]:

@@ -35,13 +35,13 @@ def keep(transaction: Transaction, found: Mapping[str, Reading], ids: Mapping[st
         id, own = ids[digest], records.c.file_id == ids[digest]
         if not (reading.parts or reading.unread or earlier.get(id)):
             continue
-        cases = list(transaction.execute(sa.select(records.c.case_id).where(own)).scalars())
         gained, whole = _add_parts(transaction, id, reading.parts, ids), earlier.get(id) == ""
-        if not whole and (gained or not reading.unread):
+        if further := not whole and (gained or not reading.unread):
             transaction.execute(readings.update().where(readings.c.file_id == id).values(unread=reading.unread))
         if gained and not whole:
             rechecks.schedule(transaction, sa.and_(own, records.c.verdict.is_not(None)))
-        status.refresh(transaction, cases)
+        if gained or further or id not in earlier:  # or a file that is sent often would cost more each time
+            status.refresh(transaction, transaction.execute(sa.select(records.c.case_id).where(own)).scalars().all())
 
 
 def _row(id: int, reading: Reading) -> dict[str, object]:

@@ -5,7 +5,7 @@ import pytest
 
 from copydetect.archive import ClaimStatus, HoldRule
 from copydetect.archive.answers import Checked
-from copydetect.archive.holders import Asker
+from copydetect.archive.holders import _FEW, Asker
 from copydetect.archive.photos import digest_of, photo_key, put_photo
 from copydetect.archive.records import Arrival
 from copydetect.attachments import Part, Reading
@@ -49,6 +49,13 @@ def test_a_page_leads_to_its_file_and_stays_until_nobody_has_it(archive, keep):
     with pytest.raises(Missing):
         archive.store.get(photo_key(digest_of(b"shared")))
     assert archive.changes.head().files == 1
+
+
+def test_a_page_in_more_files_than_are_looked_at_leads_to_the_first_of_another_claim(archive):
+    for number in range(_FEW + 2):
+        wrap(archive, f"C{number}", b"terms")
+    holders = archive.holders.first("encoder", [], Asker("key", digest_of(b"terms"), "C0"))
+    assert [one.claim.claim for one in archive.holders.records(holders).values()] == ["C1"]
 
 
 def test_a_lost_page_is_named_with_its_file(archive):

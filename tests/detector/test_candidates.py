@@ -10,10 +10,12 @@ from copydetect.archive import Archive
 from copydetect.archive.holders import LATEST, Asker
 from copydetect.archive.photos import photo_key
 from copydetect.archive.records import Arrival
+from copydetect.attachments import Part, Reading
 from copydetect.augment.sample import draw_scene
 from copydetect.detector import Detector
 from copydetect.detector.candidates import CANDIDATES, find_candidates
 from copydetect.detector.follower import Follower
+from copydetect.detector.runtime import NO_PICTURE
 from copydetect.embedding import DIMENSION, Description
 from copydetect.embedding.description import as_probes
 from copydetect.embedding.landmarks import Landmarks
@@ -126,8 +128,42 @@ def test_a_best_seller_keeps_its_place_for_an_old_photo_that_the_index_finds_or_
     assert (shop.listed(), shop.listed(product="mug")) == ([], ["old"])
 
 
-def test_the_database_does_no_more_work_for_ten_times_the_photos(shop):
-    fields, steps = {"customer": "eva", "order": "O1", "product": "mug"}, []
+@pytest.fixture
+def steps(shop):
+    """Gains one for each of SQLite's instructions."""
+    steps = []
+    count = lambda driver, *_: driver.set_progress_handler(lambda: steps.append(1), 1)  # noqa: E731
+    sa.event.listen(shop.archive.database._engine, "checkout", count)
+    return steps
+
+
+@pytest.mark.parametrize("one_file", [False, True])
+def test_a_page_that_ten_times_the_claims_hold_is_no_more_work(shop, steps, one_file):
+    digest, description = described(0.9, "terms")
+    page, reading = Arrival(Entry("", b""), digest, (9, 9), description), Reading((Part(digest, (9, 9), page=1),))
+
+    def send(numbers):
+        files = [(Entry(f"{n}", b"", Claim(f"{n}")), described(0, f"{0 if one_file else n}")[0]) for n in numbers]
+        arrivals = [Arrival(*file, (0, 0), NO_PICTURE, reading=reading, pictures=(page,)) for file in files]
+        shop.archive.records.add(arrivals, "encoder", owner="", to_check=False)
+
+    def work(number):
+        steps.clear()
+        send([number])
+        asker = Asker("key", digest, "0")
+        [first] = shop.archive.holders.records(shop.archive.holders.first("encoder", [], asker)).values()
+        assert first.name == "1"
+        assert [record.name for record in shop.archive.holders.several(digest, asker, 3)] == ["1", "2", "3"]
+        return len(steps)
+
+    send(range(LATEST))
+    few = work(LATEST)
+    send(range(LATEST + 1, 10 * LATEST))
+    assert 0 < work(10 * LATEST) < 1.1 * few
+
+
+def test_the_database_does_no_more_work_for_ten_times_the_photos(shop, steps):
+    fields = {"customer": "eva", "order": "O1", "product": "mug"}
 
     def work():
         steps.clear()
@@ -136,8 +172,6 @@ def test_the_database_does_no_more_work_for_ten_times_the_photos(shop):
                 shop.archive.holders.sharing(name, "encoder", Asker("key", "", "new", fields=claim))
         return len(steps)
 
-    count = lambda driver, *_: driver.set_progress_handler(lambda: steps.append(1), 100)  # noqa: E731
-    sa.event.listen(shop.archive.database._engine, "checkout", count)
     shop.add((f"first {n}" for n in range(LATEST)), 0.1, **fields)
     few = work()
     shop.add((f"more {n}" for n in range(9 * LATEST)), 0.1, **fields)

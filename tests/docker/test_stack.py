@@ -114,6 +114,11 @@ def test_retraining_goes_from_trigger_to_refusal_and_then_promotion_on_workers_t
     assert (photo["release"], photo["uncompared"]) == (status["release"], 0), told
     assert [answer.json()["photos"][0]["verdict"] for answer in (sent, *read)] == ["copy"] * 3, told
 
+    backfill = {task.task: task.state for task in airflow.follow(airflow.trigger("backfill", {}))}
+    assert backfill == dict.fromkeys(("plan", "check", "finish"), "success")
+    with httpx.Client(headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=120) as http:
+        assert http.get(f"{stack.url('8000')}/v1/matches?status=backfill").json()["total"] > 0
+
     outsider = {name: value for name, value in client.items() if not name.startswith(("COPYDETECT", "AIRFLOW"))}
     copydetect("dataset", "pull", lineage["dataset"], "pulled", "--registry", lineage["data_registry"], env=outsider)
     pulled = {file.read_bytes() for file in (tmp_path / "pulled" / "photos").glob("*/*")}
