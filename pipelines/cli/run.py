@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,10 @@ def run(workspace: Workspace, folder: Path | None, parameters: Mapping[str, Any]
         folder = sample(workspace)
         console.note(f"Using the sample in {folder}: synthetic claims, drawn by the project's code.")
     check(workspace, Request(**parameters, photos=str(folder.resolve())))
-    console.note(f"A first look, at the likeliest pairs among up to {PHOTOS} photos:")
-    for link in first_look(workspace, folder):
-        console.say(outputs.line(link))
-    retrain(workspace, {**parameters, "photos": str(folder)})
+    with ThreadPoolExecutor(1) as pool:  # Airflow's start leaves a core idle
+        shown = pool.submit(_show_first_look, workspace, folder)
+        retrain(workspace, {**parameters, "photos": str(folder)})
+    shown.result()
 
     console.note("Checking each photo against those before it, with the live release:")
     report, table = workspace.var / "report.html", workspace.var / "found.csv"
@@ -39,6 +40,13 @@ def run(workspace: Workspace, folder: Path | None, parameters: Mapping[str, Any]
         "  copydetect check PHOTO  whether a photo matches any of these"
     )
     return status
+
+
+def _show_first_look(workspace: Workspace, folder: Path) -> None:
+    links = list(first_look(workspace, folder))
+    console.note(f"A first look, at the likeliest pairs among up to {PHOTOS} photos:")
+    for link in links:
+        console.say(outputs.line(link))
 
 
 def sample(workspace: Workspace) -> Path:
