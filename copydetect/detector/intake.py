@@ -197,7 +197,8 @@ class Intake:
         described: dict[str, Description] = {}
         with timed("describe", *jobs):
             for some in chunked({picture.part.digest: picture for picture in due}.values(), _BATCH):
-                found = self.release.describe([picture.pixels() for picture in some], self.query, findable=self.keep)
+                photos, share = [picture.pixels() for picture in some], self.runtime.workers.share
+                found = self.release.describe(photos, self.query, findable=self.keep, share=share)
                 described |= zip((picture.part.digest for picture in some), found, strict=True)
         for picture in due:
             picture.description = described[picture.part.digest]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from copydetect import layout
+from copydetect.decision.examiner import Share
 from copydetect.devices import choose_device
 from copydetect.embedding.description import TURNS, Description, as_probes
 from copydetect.embedding.familiar import Familiar
@@ -125,8 +126,17 @@ class Encoder:
         parts = settings.get("parts", ())  # an encoder of format 1 has none
         return cls(Networks.load(folder), normalisation_in(folder), choose_device(device), settings["id"], parts)
 
-    def describe(self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True) -> list[Description]:
-        """Only a picture that is to be `findable` needs the vectors of its parts."""
+    def describe(
+        self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True, share: Share = map
+    ) -> list[Description]:
+        """Only a picture that is to be `findable` needs the vectors of its parts, which an idle core may `share`."""
+        if not findable:
+            return self._described(photos, query)
+        halves = lambda: list(map(self._parts_of, photos)), lambda: self._described(photos, query)
+        parts, described = share(lambda number: halves[number](), range(2))
+        return [replace(one, parts=own) if one.sufficient else one for one, own in zip(described, parts, strict=True)]
+
+    def _described(self, photos: Sequence[Photo], query: bool) -> list[Description]:
         assert self.normalisation is not None
         turns = TURNS if query else 1
         seen = [self._see(photo, query) for photo in photos]
@@ -139,7 +149,7 @@ class Encoder:
                 vectors=found[::turns].copy(),
                 probes=as_probes(found),
                 sufficient=len(found) > 0,
-                parts=self._parts_of(photo) if len(found) and findable else found[:0],
+                parts=found[:0],
                 landmarks=tuple(Landmarks.of(photo.pixels, quad) for quad in own.quads),
                 **own._asdict(),
             )

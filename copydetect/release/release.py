@@ -78,8 +78,10 @@ class Release:
     def ensemble(self, names: Sequence[str]) -> EnsembleMatch:
         return self._examiner(names).ensemble
 
-    def describe(self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True) -> list[Description]:
-        return self.encoder.describe(photos, query, findable=findable)
+    def describe(
+        self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True, share: Share = map
+    ) -> list[Description]:
+        return self.encoder.describe(photos, query, findable=findable, share=share)
 
     def judge(
         self,

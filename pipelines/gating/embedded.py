@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from copydetect.decision.examiner import Share
 from copydetect.embedding import Description
 from copydetect.photos import Photo
 from copydetect.release import Release
@@ -17,9 +18,11 @@ class EmbeddingOnce(Release):
         vars(self).update(vars(release))
         self._kept = LocalStore(folder / release.encoder_id, durable=False)
 
-    def describe(self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True) -> list[Description]:
+    def describe(
+        self, photos: Sequence[Photo], query: bool = False, *, findable: bool = True, share: Share = map
+    ) -> list[Description]:
         if query or not findable:
-            return super().describe(photos, query, findable=findable)
+            return super().describe(photos, query, findable=findable, share=share)
         found = {}
         for photo in photos:
             with suppress(Missing):

@@ -2,7 +2,10 @@ import threading
 
 import pytest
 
+from copydetect.detector import Detector
 from copydetect.detector.workers import TOGETHER, Workers
+from copydetect.photos import decode
+from copydetect.release.encoder import Encoder
 
 
 @pytest.fixture
@@ -60,3 +63,18 @@ def test_no_result_waits_for_a_later_one(workers):
     assert next(runs) == [0]
     taken.set()
     assert list(runs) == [[True]]
+
+
+def test_a_lone_claim_is_described_on_two_cores_as_on_one(starter, entry, monkeypatch):
+    alone = starter.describe([decode(entry("claim", 0).source)])[0]
+    both = threading.Barrier(2, timeout=30)
+
+    def meeting(half):
+        return lambda *given: (both.wait(), half(*given))[1]
+
+    for name in ("_parts_of", "_described"):
+        monkeypatch.setattr(Encoder, name, meeting(getattr(Encoder, name)))
+    with Detector.temporary(starter, threads=2) as detector:
+        [result] = detector.add([entry("claim", 0)])
+        [shared] = detector.archive.vectors.descriptions(starter.encoder_id, [result.record.digest]).values()
+    assert len(shared.parts) == 5 and shared.to_bytes() == alone.to_bytes()
