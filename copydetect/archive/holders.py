@@ -94,10 +94,9 @@ _BY_DIGEST = _FOUND.join(files, files.c.id == vectors.c.file_id).where(
 )
 _AROUND = sa.select(parts.c.picture_id, _first_of(parts.c.file_id).label("record"), parts.c.part).where(_WRAPS)
 _AROUND_EACH = _AROUND.where(parts.c.picture_id.in_(sa.bindparam("ids", expanding=True)))
+_held = _first_of(parts.c.file_id).is_not(None)
 # To order them would read them all. Both databases give them about as they came.
-_AROUND_ONE = _AROUND.where(parts.c.picture_id == sa.bindparam("id"), _first_of(parts.c.file_id).is_not(None)).limit(
-    _FEW
-)
+_AROUND_ONE = _AROUND.where(parts.c.picture_id == sa.bindparam("id"), _held).limit(_FEW)
 _own_picture = sa.select(files.c.id).where(files.c.digest == sa.bindparam("digest")).correlate(None).scalar_subquery()
 _some = _AROUND.where(parts.c.picture_id == _own_picture).limit(LATEST).subquery()
 _WITHIN = (

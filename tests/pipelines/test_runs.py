@@ -8,7 +8,9 @@ import pytest
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
+from copydetect.errors import CopydetectError
 from copydetect.storage import Unavailable
+from pipelines.cli.retrain import _wait_for_its_turn
 from pipelines.references import ModelVersion
 from pipelines.servers.client import AirflowClient
 from pipelines.servers.processes import HOST
@@ -43,6 +45,13 @@ def test_a_run_whose_task_was_killed_has_failed_until_that_task_succeeds(bare):
     assert tracking.client.get_run(run.id).info.status == "FAILED"
     killed.__exit__(None, None, None)
     assert tracking.client.get_run(run.id).info.status == "FINISHED"
+
+
+def test_a_retraining_says_that_it_waits_for_an_approval_or_is_refused_where_nobody_could_give_it(capsys):
+    _wait_for_its_turn(AirflowClient(url := f"http://{HOST}:1", "admin", "password"))
+    assert f"waits for approval at {url}" in capsys.readouterr().err
+    with pytest.raises(CopydetectError, match="start `copydetect up`"):
+        _wait_for_its_turn(AirflowClient(url, "admin", "password", watch=lambda: None))
 
 
 def test_a_rejected_version_says_so(bare):
