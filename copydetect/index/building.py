@@ -74,7 +74,7 @@ class _Draft:
         if self._count <= SCANNED_WHOLE:
             self._codes: Any = faiss.index_factory(DIMENSION, f"{_CODES}fs", faiss.METRIC_INNER_PRODUCT)
         else:
-            lists = math.isqrt(self._count) // 3
+            lists = math.isqrt(self._count)
             points = self._spread(_A_LIST * lists)
             points[:, CONTENT:] = 0
             means: Any = faiss.Kmeans(DIMENSION, lists, niter=8, spherical=True)

@@ -39,7 +39,7 @@ def test_two_shards_searched_together_find_what_exact_search_finds(tmp_path, mon
     found = [source in index.search(copy[None], 10)[0] for source, copy in zip(sources, copies, strict=True)]
     assert np.mean(found) >= 0.97
     lists = [getattr(open_shard(file).codes, "nlist", 0) for file in files]
-    assert lists == [0 if scanned_whole == 4000 else 21] * 2
+    assert lists == [0 if scanned_whole == 4000 else 63] * 2
     assert not lists[0] or open_shard(files[0]).codes.nprobe < 7
     index.remove([40])
     assert 40 not in index.search(vectors[40:41], 10)[0]
